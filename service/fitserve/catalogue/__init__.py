@@ -1,0 +1,44 @@
+"""Estimators and preprocessing as plain data. Each module here may hold a list named ENTRIES."""
+
+from typing import Any
+
+from fitserve.catalogue.entry import Entry, Role
+from fitserve.discovery import discover
+from fitserve.errors import InvalidSpec, Location, listing, suggest
+
+__all__ = ["Entry", "Role", "entries", "find", "resolve"]
+
+
+def entries(role: Role | None = None) -> list[Entry]:
+    return [entry for group in discover(__name__, "ENTRIES") for entry in group if role in (None, entry.role)]
+
+
+def find(role: Role, kind: str, task: str, loc: Location = ()) -> Entry:
+    """The entry of this kind for the task. One kind may have several entries, for different tasks."""
+    named = [entry for entry in entries(role) if entry.kind == kind]
+    for entry in named:
+        if entry.supports(task):
+            return entry
+    suitable = [entry.kind for entry in entries(role) if entry.supports(task)]
+    if not named:
+        raise InvalidSpec(f"There is no {role} {kind!r:.80}. {suggest(kind, suitable)}", loc=loc)
+    tasks = " and ".join(name for entry in named for name in entry.classes)
+    raise InvalidSpec(
+        f"The {role} {kind!r} does {tasks}, not {task}. Set `task`, or choose from {listing(suitable, 40)}.",
+        loc=loc,
+    )
+
+
+def resolve(role: Role, part: str | dict[str, Any], task: str, loc: Location) -> dict[str, Any]:
+    """Check a kind and its parameters, and return `{"kind", "params"}` with every default filled in."""
+    kind, given = (part, {}) if isinstance(part, str) else (part["kind"], part.get("params", {}))
+    declared = find(role, kind, task, loc).params_for(task)
+    for name in given:
+        if name not in declared:
+            hint = "Set `seed` in the spec." if name == "random_state" else suggest(name, declared)
+            raise InvalidSpec(f"The {role} {kind!r} has no parameter {name!r:.80}. {hint}", loc=(*loc, "params", name))
+    params = {
+        name: param.resolve(given.get(name, param.default), task, (*loc, "params", name))
+        for name, param in declared.items()
+    }
+    return {"kind": kind, "params": params}

@@ -1,0 +1,1 @@
+"""Requests, replies and training specs. They load without scikit-learn."""
