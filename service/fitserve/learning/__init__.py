@@ -1,0 +1,1 @@
+"""Building estimators, preparing columns, splitting, scoring and checking."""

@@ -1,0 +1,74 @@
+"""Turns catalogue entries into fitted library objects.
+
+Most kinds need no code. One that does has a module here with `ADAPTERS = {(role, kind): adapter}`.
+"""
+
+from functools import cache
+from inspect import signature
+from pkgutil import resolve_name
+from typing import Any
+
+import orjson
+
+from fitserve import catalogue
+from fitserve.catalogue import Entry, Role
+from fitserve.catalogue.entry import Params
+from fitserve.discovery import discover
+from fitserve.errors import InvalidSpec, suggest
+from fitserve.learning.context import Fit
+
+
+@cache
+def library_class(path: str) -> tuple[type, frozenset[str]]:
+    found = resolve_name(path)
+    return found, frozenset(signature(found).parameters)
+
+
+def spelled(label: Any) -> str:
+    """A label as the key of a JSON object."""
+    return label if isinstance(label, str) else orjson.dumps(label).decode()
+
+
+def class_weights(given: dict[str, float], fit: Fit) -> dict[Any, float]:
+    assert fit.problem.truth is not None and fit.problem.truth.classes is not None
+    assert fit.classes is not None and fit.y is not None
+    known = dict(zip(map(spelled, fit.problem.truth.classes.tolist()), fit.classes.tolist(), strict=True))
+    for label in given:
+        if label not in known:
+            raise InvalidSpec(f"`class_weight` names {label!r:.80}, which is no class. {suggest(label, known)}")
+    return {value: given.get(label, 1.0) for label, value in known.items() if value in fit.y}
+
+
+class Adapter:
+    def arguments(self, params: Params, fit: Fit) -> Params:
+        """The library's arguments for the spec's parameters."""
+        arguments = {name: tuple(value) if isinstance(value, list) else value for name, value in params.items()}
+        if isinstance(params.get("class_weight"), dict):
+            arguments["class_weight"] = class_weights(params["class_weight"], fit)
+        return arguments
+
+    def build(self, entry: Entry, params: Params, fit: Fit) -> Any:
+        made, accepted = library_class(str(entry.class_for(fit.problem.task)))
+        seed = {"random_state": fit.problem.seed} if "random_state" in accepted else {}
+        return made(**seed | self.arguments(params, fit))
+
+    def fit_arguments(self, entry: Entry, fit: Fit) -> Params:
+        return {"sample_weight": fit.weights} if entry.weights and fit.weights is not None else {}
+
+    def fit(self, entry: Entry, params: Params, matrix: Any, fit: Fit) -> Any:
+        model = self.build(entry, params, fit)
+        if fit.threads == 1 or not hasattr(model, "n_jobs"):
+            return model.fit(matrix, fit.y, **self.fit_arguments(entry, fit))
+        serving_jobs = model.n_jobs
+        model.set_params(n_jobs=fit.threads).fit(matrix, fit.y, **self.fit_arguments(entry, fit))
+        return model.set_params(n_jobs=serving_jobs)
+
+
+def adapter_for(role: Role, kind: str) -> Adapter:
+    return next((group[role, kind] for group in discover(__name__, "ADAPTERS") if (role, kind) in group), Adapter())
+
+
+def fit_part(role: Role, part: dict[str, Any], matrix: Any, fit: Fit) -> Any:
+    """Fit a resolved estimator, scaler or step."""
+    entry = catalogue.find(role, part["kind"], fit.problem.task)
+    return adapter_for(role, entry.kind).fit(entry, part["params"], matrix, fit)

@@ -1,0 +1,1 @@
+"""Stored models: how they are written, loaded and asked."""

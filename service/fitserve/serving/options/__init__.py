@@ -1,0 +1,4 @@
+"""Prediction options. Each module has `OPTION = (name, apply)`.
+
+`apply(model, frame, options, answer)` runs when the request sets that option, and changes the answer.
+"""
