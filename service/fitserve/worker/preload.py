@@ -1,0 +1,21 @@
+"""Imported once by the fork server, so that no job waits for a library. Nothing here may start a thread pool."""
+
+import gc
+
+import pyarrow.pandas_compat  # noqa: F401
+
+from fitserve import catalogue
+from fitserve.discovery import discover
+from fitserve.learning.estimators import library_class
+from fitserve.serving.package import requirements
+from fitserve.worker import child, local  # noqa: F401
+
+for package in "learning.tasks", "learning.estimators", "learning.findings", "learning.checks", "serving.attachments":
+    discover(f"fitserve.{package}", "__name__")
+discover("fitserve.worker.handlers", "HANDLER")
+for entry in catalogue.entries():
+    for path in filter(None, entry.classes.values()):
+        library_class(path)
+requirements()
+local.thread_pools()
+gc.freeze()
