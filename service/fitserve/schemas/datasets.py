@@ -1,6 +1,7 @@
 """Stored tables and how a file is read."""
 
 from datetime import datetime
+from operator import not_
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field
@@ -21,10 +22,15 @@ class UploadOptions(ReadOptions):
 
 
 class Feature(BaseModel):
-    """A column as a model reads it."""
+    """A column as a model reads it. The fields after `type` appear only where the file had such a spelling."""
 
     name: str
     type: ColumnType
+    decimal: Literal[","] | None = Field(None, exclude_if=not_, description="The numbers had decimal commas.")
+    unit: str | None = Field(None, exclude_if=not_, description="The mark that the numbers carried, such as `%`.")
+    aliases: dict[str, str] = Field(
+        {}, exclude_if=not_, description="Categories such as `2.50`, by each spelling that means them, such as `2.5`."
+    )
 
 
 class Column(Feature):
