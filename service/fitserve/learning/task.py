@@ -99,6 +99,14 @@ class Task(ABC):
     def score(self, model: Loaded, frame: pl.DataFrame) -> Scores:
         raise InvalidInput(f"A {self.name} model cannot be scored on new rows. Use /predict.")
 
+    def check_update(self, spec: TrainSpec, table: StoredTable) -> None:
+        """Refuse, before it is queued, an update that cannot be done. `spec` is the new version's."""
+        raise InvalidSpec(f"A {self.name} model cannot be updated. Train it again on all the rows.")
+
+    def update(self, parent: Loaded, order: Order, runner: Runner) -> Trained:
+        """Continue from `parent` on the order's table, with both scored on the same held-out rows."""
+        raise InvalidSpec(f"A {self.name} model cannot be updated.")
+
 
 def find_task(name: str | None) -> Task:
     tasks = {task.name: task for group in discover("fitserve.learning.tasks", "TASKS") for task in group}
