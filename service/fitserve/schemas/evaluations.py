@@ -37,9 +37,14 @@ class Curves(BaseModel):
     calibration: list[Curve] = Field(description="Mean predicted probability against observed frequency.")
 
 
+Interval = tuple[float, float]
+
+
 class Scores(BaseModel):
     rows: int
     metrics: Metrics
+    ci95: dict[str, Interval | None] | None = Field(None, description="A 95% interval for each metric.")
+    ci95_method: str | None = None
     confusion_matrix: ConfusionMatrix | None = None
     per_class: list[ClassScores] | None = None
     curves: Curves | None = None
@@ -47,6 +52,7 @@ class Scores(BaseModel):
 
 class HoldoutScores(Scores):
     before_refit: bool = Field(False, description="True where the served model was then fitted again on all rows.")
+    unseen: Scores | None = Field(None, description="Where holdout rows copy training rows, the scores of the rest.")
 
 
 class FoldStatistics(BaseModel):
@@ -105,6 +111,25 @@ class Check(BaseModel):
     advice: str
 
 
+class Importance(BaseModel):
+    name: str
+    value: float = Field(description="The column's share of what the trees' splits gained.")
+
+
+class Coverage(BaseModel):
+    level: float
+    width: float
+    holdout_coverage: float | None = Field(description="The share of holdout rows that fall inside their interval.")
+
+
+class PredictionIntervals(BaseModel):
+    """How `interval` was calibrated, and how it fared."""
+
+    method: str
+    rows: int = Field(description="The rows whose errors set the width.")
+    levels: list[Coverage]
+
+
 SCORES: dict[str, Any] = {"rows": 36, "metrics": {"accuracy": 0.97, "log_loss": 0.07}}
 
 
@@ -123,12 +148,49 @@ class Evaluation(BaseModel):
     search: SearchResult | None = None
     leaderboard: list[Contender] | None = None
     checks: list[Check] = []
+    oob: Scores | None = Field(None, description="Each training row scored by the members that did not draw it.")
+    feature_importances: list[Importance] | None = Field(None, description="By column, largest first.")
+    loss_curve: list[float | None] | None = Field(None, description="The training loss after each round.")
+    validation_loss_curve: list[float | None] | None = Field(None, description="The same, on early-stopping rows.")
+    intervals: PredictionIntervals | None = None
     details: dict[str, Any] = Field({}, description="Figures particular to the task.")
 
 
 class ScoreOptions(ReadOptions):
     model: str = Field(examples=["wine"])
     dataset: str | None = Field(None, description="A stored table to score, in place of a body.")
+    against: str | None = Field(None, description="Another model, to compare with on the same rows.")
+
+
+class Drift(BaseModel):
+    column: str
+    score: float = Field(description="From 0 to 1: the share of rows that would have to move to match training.")
+    drifted: bool
+    p_value: float = Field(description="Before allowing for the number of columns.")
+
+
+class Comparison(BaseModel):
+    """Two models, scored on the same rows."""
+
+    against: str
+    metric: str
+    rows: int = Field(description="The rows that neither model trained on.")
+    score: float | None = None
+    against_score: float | None = None
+    difference: float | None = Field(None, description="`score` minus `against_score`.")
+    ci95: Interval | None = None
+    better: str | None = Field(None, description="The better model, where the interval leaves out zero.")
+    method: str | None = None
+    reason: str = Field(description="The outcome in words.")
+
+
+class Promotion(BaseModel):
+    """What `if_better` decided. It is the job's `result.promotion`."""
+
+    promoted: bool
+    reason: str
+    against: str | None = Field(None, description="The version that was being served.")
+    comparison: Comparison | None = None
 
 
 class NewScores(Scores):
@@ -136,4 +198,9 @@ class NewScores(Scores):
 
     model_config = example({"model": "wine:1"} | SCORES)
     model: str
+    rows_seen_in_training: int | None = Field(
+        None, description="Rows that the model, or the one `against` it, trained on; null where that cannot be told."
+    )
+    drift: list[Drift] = []
+    comparison: Comparison | None = None
     warnings: list[str] = []

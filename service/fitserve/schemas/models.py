@@ -61,7 +61,8 @@ class ModelInfo(BaseModel):
     targets: list[Feature] = []
     classes: list[Any] | None = None
     example: Rows = Field(description="A request body made of medians and modes.")
-    coefficients: list[Coefficient] | None = None
+    coefficients: list[Coefficient] | None = Field(None, description="In the columns' own units.")
+    std_error_method: str | None = None
     requirements: list[str] = Field([], description="What the artifact needs to load.")
     details: dict[str, Any] = Field({}, description="Facts particular to the task or to how the model is served.")
 

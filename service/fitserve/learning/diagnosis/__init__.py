@@ -1,0 +1,1 @@
+"""The statistics behind checks, findings, comparisons and analyses."""

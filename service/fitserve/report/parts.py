@@ -1,0 +1,71 @@
+"""What a report is made from, and what it is made of. All text is escaped when the page is written."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from markupsafe import Markup
+
+from fitserve.schemas.evaluations import Evaluation
+from fitserve.schemas.models import Model
+
+
+@dataclass(frozen=True)
+class Subject:
+    model: Model
+    evaluation: Evaluation
+    file: Callable[[str], bytes | None]
+    """Gives one of the model's stored files."""
+    analyses: Sequence[dict[str, Any]] = ()
+    """The results of its analyses, oldest first."""
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    svg: Markup
+    caption: str = ""
+    wide: bool = False
+
+
+@dataclass(frozen=True)
+class Table:
+    header: Sequence[str]
+    rows: Sequence[Sequence[Any]]
+    """Numbers are formatted, and None is a dash."""
+    title: str = ""
+    caption: str = ""
+
+
+@dataclass(frozen=True)
+class Section:
+    place: int
+    """Sections go in this order: scores are at 10, predictions at 30, columns at 50 and the recipe at 90."""
+    title: str
+    blocks: Sequence[Chart | Table | None] = field(default_factory=list)
+    """None is skipped."""
+    text: str = ""
+
+
+def shown(value: Any) -> str:
+    """A value as a reader wants it: about four digits, with thousands marked."""
+    if value is None:
+        return "–"
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return str(value)
+    if isinstance(value, int) or 1000 <= abs(value) < 1e15:
+        return f"{value:,.0f}"
+    return f"{value:.3f}" if 0.1 <= abs(value) <= 1 else f"{value:.3g}" if abs(value) < 1 else f"{value:.4g}"
+
+
+METRIC_NAMES = {
+    "roc_auc": "ROC AUC",
+    "r2": "R²",
+    "brier": "Brier score",
+    "mcc": "Matthews correlation",
+    **{name: name.upper() for name in ("f1", "rmse", "mse", "mae", "mape", "mase")},
+}
+
+
+def metric_name(metric: str | None) -> str:
+    return METRIC_NAMES.get(str(metric), str(metric).replace("_", " ").capitalize())
