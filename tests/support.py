@@ -102,6 +102,7 @@ class Server:
         self.data_dir, self.log = self.folder / "data", self.folder / "server.log"
         settings = {"api_key": KEY, "data_dir": self.data_dir} | settings
         self.env = {name: value for name, value in os.environ.items() if not name.startswith("FITSERVE_")}
+        self.env["XDG_STATE_HOME"] = str(self.folder / "state")
         self.env |= {f"FITSERVE_{name.upper()}": str(value) for name, value in settings.items() if value is not None}
 
     def __enter__(self):
