@@ -15,3 +15,8 @@ router = APIRouter(include_in_schema=False)
 @router.get("/docs")
 async def swagger_ui() -> FileResponse:
     return FileResponse(STATIC / "docs.html", headers=HEADERS)
+
+
+@router.get("/")
+async def home() -> FileResponse:
+    return FileResponse(STATIC / "index.html", headers=HEADERS)
