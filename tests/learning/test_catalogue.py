@@ -28,3 +28,19 @@ def test_the_stored_model_is_the_scored_one(kind, target, tmp_path):
     frame = table.read(FLAT_FEATURES)
     fitted = trained.fitted.output(Columns.of(frame, trained.info.features), np.arange(frame.height))
     assert Predictor(direct.package(trained, tmp_path)).output(frame).values == approx(fitted.values)
+
+
+@pytest.mark.parametrize("kind", [entry.kind for entry in catalogue.entries("step")])
+def test_steps(kind, tmp_path):
+    table = direct.stored(flats(), tmp_path)
+    trained = direct.train(
+        table,
+        target="rent",
+        features=FLAT_FEATURES,
+        estimator={"kind": "sgd", "params": {"batch_size": 16}},
+        cv=None,
+        preprocessing={"steps": [kind]},
+    )
+    frame = table.read(FLAT_FEATURES)
+    fitted = trained.fitted.output(Columns.of(frame, trained.info.features), np.arange(frame.height))
+    assert Predictor(direct.package(trained, tmp_path)).output(frame).values == approx(fitted.values)

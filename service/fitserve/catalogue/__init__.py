@@ -1,12 +1,19 @@
 """Estimators and preprocessing as plain data. Each module here may hold a list named ENTRIES."""
 
-from typing import Any
+from typing import Any, Literal
 
 from fitserve.catalogue.entry import Entry, Role
 from fitserve.discovery import discover
 from fitserve.errors import InvalidSpec, Location, listing, suggest
 
-__all__ = ["Entry", "Role", "entries", "find", "resolve"]
+__all__ = ["Entry", "Impossible", "Role", "able", "entries", "find", "members", "resolve"]
+
+Part = dict[str, Any]
+"""`{"kind", "params"}`."""
+
+
+class Impossible(InvalidSpec):
+    """Values that are each allowed, but not together or not for this table. In a search, only the candidate fails."""
 
 
 def entries(role: Role | None = None) -> list[Entry]:
@@ -32,7 +39,8 @@ def find(role: Role, kind: str, task: str, loc: Location = ()) -> Entry:
 def resolve(role: Role, part: str | dict[str, Any], task: str, loc: Location) -> dict[str, Any]:
     """Check a kind and its parameters, and return `{"kind", "params"}` with every default filled in."""
     kind, given = (part, {}) if isinstance(part, str) else (part["kind"], part.get("params", {}))
-    declared = find(role, kind, task, loc).params_for(task)
+    entry = find(role, kind, task, loc)
+    declared = entry.params_for(task)
     for name in given:
         if name not in declared:
             hint = "Set `seed` in the spec." if name == "random_state" else suggest(name, declared)
@@ -41,4 +49,18 @@ def resolve(role: Role, part: str | dict[str, Any], task: str, loc: Location) ->
         name: param.resolve(given.get(name, param.default), task, (*loc, "params", name))
         for name, param in declared.items()
     }
+    for fault, found in entry.faults(params).items():
+        if found:
+            raise Impossible(f"In the {role} {kind!r}, {fault}.", loc=(*loc, "params"))
     return {"kind": kind, "params": params}
+
+
+def members(params: dict[str, Any]) -> list[Part]:
+    """The estimators that an estimator or step hands its matrix to."""
+    return params.get("estimators") or ([params["estimator"]] if params.get("estimator") else [])
+
+
+def able(role: Role, part: Part, task: str, ability: Literal["weights", "missing", "sparse"]) -> bool:
+    """Whether a resolved part, and every estimator inside it, has this flag of its entry."""
+    inside = all(able("estimator", member, task, ability) for member in members(part["params"]))
+    return inside and getattr(find(role, part["kind"], task), ability)

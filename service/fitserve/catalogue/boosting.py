@@ -33,6 +33,8 @@ ENTRIES = [
         },
         preprocessing=lambda params: FOR_TREES | {"impute": "median"},
         weights=True,
+        sparse=True,
+        splits_rows=lambda params: params["n_iter_no_change"] is not None,
     ),
     Entry(
         "hist_gradient_boosting",
@@ -65,6 +67,10 @@ ENTRIES = [
         weights=True,
         missing=True,
         categories=True,
+        splits_rows=lambda params: params["early_stopping"] is True,
+        faults=lambda params: {
+            "the loss 'quantile' needs `quantile`": params.get("loss") == "quantile" and params["quantile"] is None
+        },
     ),
     Entry(
         "lightgbm",
@@ -93,6 +99,8 @@ ENTRIES = [
         preprocessing=lambda params: NATIVE_CATEGORIES,
         weights=True,
         missing=True,
+        update=True,
+        sparse=True,
         categories=True,
     ),
 ]

@@ -1,9 +1,18 @@
 """How columns become numbers: scalers, category encoders and text vectorisers."""
 
-from fitserve.catalogue.entry import ANY_TASK, Entry
-from fitserve.catalogue.params import FLAG, NULL, Choice, ListOf, Param, Whole
+import math
+from collections.abc import Callable
+
+from fitserve.catalogue.entry import ANY_TASK, Entry, Params
+from fitserve.catalogue.params import FLAG, NULL, Choice, ListOf, Param, Real, Whole
 
 MAX_LEVELS = Param(Whole() | NULL, None)
+PERCENTILES = ListOf(Real(0, 100), 2, 2)
+
+
+def rising(name: str) -> Callable[[Params], dict[str, bool]]:
+    return lambda params: {f"`{name}` must go from low to high": params[name][0] >= params[name][1]}
+
 
 ENTRIES = [
     Entry("none", "Leaves numbers as they are.", {ANY_TASK: None}, role="scaler"),
@@ -13,6 +22,33 @@ ENTRIES = [
         {ANY_TASK: "sklearn.preprocessing.StandardScaler"},
         {"with_mean": Param(FLAG, True), "with_std": Param(FLAG, True)},
         role="scaler",
+    ),
+    Entry(
+        "center",
+        "Zero mean, in the column's own units.",
+        {ANY_TASK: "sklearn.preprocessing.StandardScaler"},
+        role="scaler",
+    ),
+    Entry(
+        "min_max",
+        "The training rows' range becomes `feature_range`.",
+        {ANY_TASK: "sklearn.preprocessing.MinMaxScaler"},
+        {"feature_range": Param(ListOf(Real(-math.inf), 2, 2), [0, 1]), "clip": Param(FLAG, False)},
+        role="scaler",
+        faults=rising("feature_range"),
+    ),
+    Entry(
+        "robust",
+        "Zero median, and unit distance between the percentiles in `quantile_range`.",
+        {ANY_TASK: "sklearn.preprocessing.RobustScaler"},
+        {
+            "quantile_range": Param(PERCENTILES, [25, 75]),
+            "with_centering": Param(FLAG, True),
+            "with_scaling": Param(FLAG, True),
+            "unit_variance": Param(FLAG, False),
+        },
+        role="scaler",
+        faults=rising("quantile_range"),
     ),
     Entry(
         "one_hot",
@@ -38,5 +74,6 @@ ENTRIES = [
             "sublinear_tf": Param(FLAG, False),
         },
         role="vectoriser",
+        faults=lambda params: {"`ngram_range` must not fall": params["ngram_range"][0] > params["ngram_range"][1]},
     ),
 ]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from fitserve.catalogue.params import Param
+from fitserve.catalogue.params import FLAG, Param
 
 Role = Literal["estimator", "scaler", "encoder", "vectoriser", "step"]
 Params = dict[str, Any]
@@ -20,6 +20,9 @@ FOR_TREES: Params = {
     "scale": "none",
     "text": {"kind": "tfidf", "params": {"max_features": 300}},
 }
+
+SCALE_TARGET = {"scale_target": Param(FLAG, True)}
+"""For regressors whose defaults suppose a target of about unit size."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,16 @@ class Entry:
     """Learns from rows that have no target too."""
     probabilities: Callable[[Params], bool] = lambda params: True
     """Whether, as a classifier with these parameters, it gives probabilities."""
+    ranks: Callable[[Params], bool] = lambda params: True
+    """Whether it gives probabilities or other scores, and not labels alone."""
+    densifies: bool = False
+    """A step that makes a few dense columns of sparse ones."""
+    splits_rows: Callable[[Params], bool] = lambda params: False
+    """Whether it sets some of its training rows aside, as early stopping does."""
+    quadratic: Callable[[Params], tuple[int, str] | None] = lambda params: None
+    """Where time or memory grows with the square of the rows: the most rows, and what to use on more."""
+    faults: Callable[[Params], Mapping[str, Any]] = lambda params: {}
+    """Each way in which the parameters may not go together, in words, and whether these do so."""
 
     def supports(self, task: str) -> bool:
         return task in self.classes or ANY_TASK in self.classes

@@ -13,6 +13,35 @@ def with_reference_level(params: Params) -> Params:
     return SCALED | {"encode": {"kind": "one_hot", "params": {"drop": drop}}}
 
 
+def ridge_faults(params: Params) -> dict[str, bool]:
+    return {
+        "`positive` needs the solver 'auto' or 'lbfgs'": params["positive"]
+        and params["solver"] not in ("auto", "lbfgs"),
+        "the solver 'lbfgs' needs `positive`": params["solver"] == "lbfgs" and not params["positive"],
+    }
+
+
+def logistic_faults(params: Params) -> dict[str, bool]:
+    penalty, solver = params["penalty"], params["solver"]
+    l1_share = {None: 0, "l1": 1}.get(penalty, params["l1_ratio"])
+    return {
+        "an L1 penalty needs the solver 'saga' or 'liblinear'": l1_share
+        and solver.startswith(("newton", "sag"))
+        and solver != "saga",
+        "the solver 'liblinear' needs the penalty 'l1' or 'l2'": solver == "liblinear"
+        and (not penalty or 0 < l1_share < 1),
+    }
+
+
+COORDINATE_DESCENT = {
+    "alpha": Param(Real(), 1.0),
+    "fit_intercept": INTERCEPT,
+    "positive": Param(FLAG, False),
+    "max_iter": Param(Whole(), 1000),
+    "tol": TOLERANCE,
+    "selection": Param(Choice("cyclic", "random"), "cyclic"),
+}
+
 ENTRIES = [
     Entry(
         "linear",
@@ -39,6 +68,23 @@ ENTRIES = [
         weights=True,
         sparse=True,
         probabilities=lambda params: False,
+        faults=ridge_faults,
+    ),
+    Entry(
+        "lasso",
+        "Least squares with an L1 penalty, which sets coefficients to zero.",
+        {REGRESSION: "sklearn.linear_model.Lasso"},
+        COORDINATE_DESCENT,
+        weights=True,
+        sparse=True,
+    ),
+    Entry(
+        "elastic_net",
+        "Least squares with both penalties; `l1_ratio` is the share of L1.",
+        {REGRESSION: "sklearn.linear_model.ElasticNet"},
+        COORDINATE_DESCENT | {"l1_ratio": Param(Real(0, 1), 0.5)},
+        weights=True,
+        sparse=True,
     ),
     Entry(
         "logistic",
@@ -55,6 +101,7 @@ ENTRIES = [
             "class_weight": CLASS_WEIGHT,
         },
         preprocessing=lambda params: SCALED if params["penalty"] else with_reference_level(params),
+        faults=logistic_faults,
         weights=True,
         sparse=True,
     ),

@@ -17,5 +17,9 @@ ENTRIES = [
             "leaf_size": Param(Whole(), 30),
         },
         sparse=True,
+        faults=lambda params: {
+            "the metric 'cosine' needs the algorithm 'auto' or 'brute'": params["metric"] == "cosine"
+            and params["algorithm"].endswith("tree")
+        },
     )
 ]

@@ -1,5 +1,7 @@
 """Decision trees and forests."""
 
+from dataclasses import replace
+
 from fitserve.catalogue.entry import CLASSIFICATION, FOR_TREES, REGRESSION, Entry, both
 from fitserve.catalogue.params import CLASS_WEIGHT, FLAG, FRACTION, NULL, SHARE, Choice, Param, Real, Whole
 
@@ -31,6 +33,20 @@ FOREST_BY_TASK = {
     },
     REGRESSION: REGRESSING | {"max_features": MAX_FEATURES.defaulting(1.0)},
 }
+RANDOM_FOREST = Entry(
+    "random_forest",
+    "The mean of trees grown on bootstrap samples.",
+    both("sklearn.ensemble.RandomForest"),
+    FOREST,
+    FOREST_BY_TASK,
+    preprocessing=lambda params: FOR_TREES,
+    weights=True,
+    missing=True,
+    sparse=True,
+    faults=lambda params: {
+        f"`{name}` needs `bootstrap`": params[name] and not params["bootstrap"] for name in ("oob_score", "max_samples")
+    },
+)
 
 ENTRIES = [
     Entry(
@@ -42,15 +58,14 @@ ENTRIES = [
         preprocessing=lambda params: FOR_TREES,
         weights=True,
         missing=True,
+        sparse=True,
     ),
-    Entry(
-        "random_forest",
-        "The mean of trees grown on bootstrap samples.",
-        both("sklearn.ensemble.RandomForest"),
-        FOREST,
-        FOREST_BY_TASK,
-        preprocessing=lambda params: FOR_TREES,
-        weights=True,
-        missing=True,
+    RANDOM_FOREST,
+    replace(
+        RANDOM_FOREST,
+        kind="extra_trees",
+        summary="The mean of trees that split at random thresholds.",
+        classes=both("sklearn.ensemble.ExtraTrees"),
+        params=FOREST | {"bootstrap": Param(FLAG, False)},
     ),
 ]

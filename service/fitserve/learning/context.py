@@ -1,6 +1,6 @@
 """The circumstances of one fit."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -39,3 +39,7 @@ class Fit:
     def weights(self) -> np.ndarray | None:
         truth = self.problem.truth
         return None if truth is None or truth.weights is None else truth.weights[self.rows]
+
+    def part(self, places: np.ndarray) -> "Fit":
+        """The fit of some rows of this fit's matrix."""
+        return replace(self, rows=self.rows[places])

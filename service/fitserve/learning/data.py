@@ -1,7 +1,7 @@
 """A table's columns as NumPy arrays, which every fit of a job shares."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from operator import attrgetter, methodcaller
 from typing import Any
@@ -110,6 +110,13 @@ class Problem:
     """Each row's group number."""
     order: np.ndarray | None = None
     """Each row's rank in time; rows of one moment share a rank."""
+    unlabelled: Rows = field(default_factory=lambda: np.arange(0))
+    """Rows without a target, where the estimator learns from them. They come last, and `truth` does not reach them."""
+
+    @property
+    def constrained(self) -> bool:
+        """Whether a random split of the rows would break `group` or `order_by`."""
+        return self.groups is not None or self.order is not None
 
     def take(self, rows: Rows) -> Truth:
         assert self.truth is not None

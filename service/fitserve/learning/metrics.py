@@ -13,7 +13,7 @@ LABEL_METRICS = ("accuracy", "balanced_accuracy", "precision", "recall", "f1", "
 RANKING_METRICS = ("roc_auc", "average_precision")
 PROBABILITY_METRICS = ("log_loss", "brier")
 REGRESSION_METRICS = ("rmse", "mse", "mae", "r2", "mape")
-LOWER_IS_BETTER = {*PROBABILITY_METRICS, "rmse", "mse", "mae", "mape"}
+LOWER_IS_BETTER = {*PROBABILITY_METRICS, "rmse", "mse", "mae", "mape", "mase", "smape"}
 
 
 def as_loss(metric: str, value: float) -> float:

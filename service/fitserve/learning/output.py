@@ -5,6 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from sklearn.model_selection import FixedThresholdClassifier
+from sklearn.utils import _safe_indexing
+
+TIE = 1e-12
 
 
 @dataclass(frozen=True)
@@ -43,7 +47,15 @@ def output_of(model: Any, matrix: Any, classes: np.ndarray | None) -> Output:
     known = np.searchsorted(classes, model.classes_)
     if hasattr(model, "predict_proba"):
         proba = widen(model.predict_proba(matrix)[:, : len(known)], known, len(classes), 0.0)
-        return Output(proba.argmax(axis=1), proba)
+        if isinstance(model, FixedThresholdClassifier):
+            place = np.searchsorted(classes, model.pos_label)
+            return Output(np.where(proba[:, place] >= model.threshold, place, 1 - place), proba)
+        values = proba.argmax(axis=1)
+        # Where probabilities tie or saturate, an estimator may decide by its scores or by the last class.
+        tied = np.flatnonzero(np.count_nonzero(proba >= proba[np.arange(len(proba)), values, None] - TIE, axis=1) > 1)
+        if len(tied):
+            values[tied] = np.searchsorted(classes, model.predict(_safe_indexing(matrix, tied)))
+        return Output(values, proba)
     values = np.searchsorted(classes, model.predict(matrix))
     if not hasattr(model, "decision_function"):
         return Output(values)

@@ -71,14 +71,25 @@ def fit_blocks(settings: dict[str, Any], fit: Fit) -> list[Block]:
     return [*blocks, *Text.fit(settings["text"], fit)]
 
 
+def takes_sparse(recipe: Recipe, task: str) -> bool:
+    """Whether all that is handed the encoded columns can take them as a sparse matrix."""
+    for step in recipe["preprocessing"]["steps"]:
+        if not catalogue.able("step", step, task, "sparse") or "mutual_info" in step["params"].get("score_func", ""):
+            return False
+        if catalogue.find("step", step["kind"], task).densifies:
+            return True
+    # Trees take missing values only in a dense matrix.
+    return recipe["preprocessing"]["impute"] != "none" and catalogue.able(
+        "estimator", recipe["estimator"], task, "sparse"
+    )
+
+
 def prepare(recipe: Recipe, fit: Fit) -> tuple[Preparation, Any]:
     """The fitted preprocessing, and the matrix of the rows that it was fitted on."""
     settings, columns = recipe["preprocessing"], fit.problem.columns
     preparation = Preparation(fit_blocks(settings, fit))
-    users = [*(("step", step) for step in settings["steps"]), ("estimator", recipe["estimator"])]
-    takes_sparse = all(catalogue.find(role, part["kind"], fit.problem.task).sparse for role, part in users)  # type: ignore[arg-type]
-    filled = columns.numbers.shape[1] + len(columns.levels)
-    preparation.sparse = takes_sparse and len(preparation.terms()) >= max(SPARSE_FROM, 4 * filled)
+    wide = len(preparation.terms()) >= max(SPARSE_FROM, 4 * (columns.numbers.shape[1] + len(columns.levels)))
+    preparation.sparse = wide and takes_sparse(recipe, fit.problem.task)
     matrix = preparation.transform(columns, fit.rows)
     for part in settings["steps"]:
         step = fit_part("step", part, matrix, fit)

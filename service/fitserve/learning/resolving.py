@@ -8,7 +8,7 @@ from fitserve import catalogue
 from fitserve.catalogue.entry import SCALED
 from fitserve.errors import InvalidSpec, Location, listing
 from fitserve.learning.context import Recipe
-from fitserve.learning.splits import count_splits
+from fitserve.learning.splits import count_splits, usual_kind
 from fitserve.schemas.datasets import Column
 from fitserve.schemas.spec import CrossValidation, TrainSpec
 from fitserve.settings import Settings
@@ -84,10 +84,11 @@ def resolve_recipe(recipe: Recipe, task: str, loc: Location = ()) -> Recipe:
     given = {name: value for name, value in (recipe.get("preprocessing") or {}).items() if value is not None}
     steps, loc = given.get("steps", []), (*loc, "preprocessing")
     settings: dict[str, Any] = (SCALED if steps else entry.preprocessing(estimator["params"])) | given
-    if settings["impute"] == "none" and (steps or not entry.missing):
-        user = "steps" if steps else repr(entry.kind)
-        raise InvalidSpec(f"{user} cannot take missing values. Choose another `impute`.", loc=(*loc, "impute"))
     settings |= {name: catalogue.resolve(role, settings[name], task, (*loc, name)) for name, role in PARTS.items()}
+    gaps = settings["impute"] == "none" and not catalogue.find("scaler", settings["scale"]["kind"], task).missing
+    if gaps and (steps or not catalogue.able("estimator", estimator, task, "missing")):
+        user = "Steps" if steps else repr(entry.kind)
+        raise InvalidSpec(f"{user} cannot take missing values. Choose another `impute`.", loc=(*loc, "impute"))
     settings["steps"] = [catalogue.resolve("step", step, task, (*loc, "steps", i)) for i, step in enumerate(steps)]
     return {"preprocessing": settings, "estimator": estimator}
 
@@ -100,8 +101,7 @@ def resolve_cv(spec: TrainSpec, rows: int, settings: Settings, candidates: int =
         raise InvalidSpec("Fewer than two rows are left to train on. Send more, or set `holdout` to null.")
     if spec.cv is None:
         return None
-    usual = "stratified_kfold" if spec.task == "classification" else "kfold"
-    kind = spec.cv.kind or ("time_series" if spec.order_by else "group_kfold" if spec.group else usual)
+    kind = spec.cv.kind or usual_kind(spec.task == "classification", bool(spec.group), bool(spec.order_by))
     cv = spec.cv.model_copy(update={"kind": kind})
     least = {"leave_one_out": 2, "leave_p_out": cv.p + 1, "time_series": cv.folds + 1, "shuffle_split": 2}
     faults = {

@@ -9,7 +9,7 @@ from sklearn import model_selection as sk
 
 from fitserve.errors import InvalidSpec
 from fitserve.learning.data import Problem, Rows
-from fitserve.schemas.spec import CrossValidation
+from fitserve.schemas.spec import CrossValidation, SplitKind
 
 Pairs = Iterable[tuple[Rows, Rows]]
 
@@ -79,6 +79,10 @@ def hold_out(problem: Problem, rows: Rows, fraction: float) -> tuple[Rows, Rows]
         labels = labels[~kept] if min(size, len(free) - size) >= len(np.unique(labels[~kept])) else None
     train, test = sk.train_test_split(free, test_size=fraction, random_state=problem.seed, stratify=labels)
     return np.concatenate([train, rows[kept]]), test
+
+
+def usual_kind(classes: bool, grouped: bool, ordered: bool) -> SplitKind:
+    return "time_series" if ordered else "group_kfold" if grouped else "stratified_kfold" if classes else "kfold"
 
 
 def count_splits(cv: CrossValidation, rows: int) -> int:

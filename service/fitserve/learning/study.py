@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from fitserve import catalogue
 from fitserve.errors import InvalidSpec
 from fitserve.learning.context import Recipe
 from fitserve.learning.data import Columns, Problem, Rows, Truth, encode
@@ -49,6 +50,8 @@ class Choice:
     search: SearchResult | None = None
     leaderboard: list[Contender] | None = None
     details: dict[str, Any] = field(default_factory=dict)
+    splits: list[Split] | None = None
+    """The splits that `folds` belong to, where they cover only a sample of a large table."""
 
 
 @dataclass(frozen=True)
@@ -93,11 +96,19 @@ def usable(frame: pl.DataFrame, spec: TrainSpec) -> np.ndarray:
     return np.flatnonzero(np.logical_and.reduce([frame[name].is_not_null().to_numpy() for name in needed]))
 
 
+def unlabelled(frame: pl.DataFrame, spec: TrainSpec) -> pl.DataFrame:
+    """The rows without a target, for an estimator that learns from them."""
+    if not catalogue.find("estimator", spec.estimator.kind, str(spec.task)).unlabelled:
+        return frame.clear()
+    spare = frame.filter(frame[spec.targets[0]].is_null())
+    return spare.drop_nulls(spec.features) if spec.preprocessing.impute == "drop_rows" else spare
+
+
 def open_study(order: Order) -> Study:
     spec, table = order.spec, order.table
     names = [name for name in (*(spec.features or []), *spec.targets, spec.weight, spec.group, spec.order_by) if name]
     frame = table.read(names)
-    table_rows = usable(frame, spec)
+    table_rows, spare = usable(frame, spec), unlabelled(frame, spec)
     frame = frame if len(table_rows) == frame.height else frame[table_rows]
     if not frame.height:
         raise InvalidSpec("No row is complete. Choose another `preprocessing.impute`.")
@@ -106,8 +117,10 @@ def open_study(order: Order) -> Study:
         frame = pl.concat([frame, other[usable(other, spec)]], how="vertical_relaxed")
     features: list[Feature] = [table.column(name).feature() for name in spec.features or []]
     truth = truth_of(frame, spec, spec.positive_label)
-    groups, moments = ranks(frame, spec.group), ranks(frame, spec.order_by)
-    problem = Problem(str(spec.task), Columns.of(frame, features), truth, spec.seed, groups, moments)
+    whole = pl.concat([frame, spare], how="vertical_relaxed") if spare.height else frame
+    groups, moments = ranks(whole, spec.group), ranks(whole, spec.order_by)
+    columns, spare_rows = Columns.of(whole, features), np.arange(frame.height, whole.height)
+    problem = Problem(str(spec.task), columns, truth, spec.seed, groups, moments, spare_rows)
     training, holdout = np.arange(len(table_rows)), np.arange(len(table_rows), frame.height)
     if spec.holdout and spec.holdout.fraction:
         training, holdout = hold_out(problem, training, spec.holdout.fraction)

@@ -1,5 +1,7 @@
 """Choosing, cross-validating and fitting a supervised model."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from fitserve.errors import JobFailed
@@ -16,6 +18,7 @@ def choose(study: Study, runner: Runner) -> Choice:
 
 def run_study(study: Study, runner: Runner) -> Run:
     choice = choose(study, runner)
+    study = study if choice.splits is None else replace(study, splits=choice.splits)
     everything = np.concatenate([study.training, study.holdout])
     wanted: dict[str | int, Split] = {}
     if study.spec.refit and len(study.holdout):

@@ -87,9 +87,12 @@ class TrainSpec(Strict):
     group: str | None = Field(None, description="Rows that share this column's value stay on one side of each split.")
     order_by: str | None = Field(None, description="Every split trains on the past and scores on the future.")
     horizon: int | None = Field(None, ge=1, le=10_000, description="Forecasting: how many steps ahead.")
+    season: int | None = Field(None, ge=1, le=1000, description="Forecasting: steps in a season; 1 for none.")
     action: str | None = Field(None, description="Bandit: the column of logged actions.")
     propensity: str | None = Field(None, description="Bandit: the column of each logged action's probability.")
+    exploration: float | None = Field(None, ge=0, le=1, description="Bandit: the share of actions drawn at random.")
     parent: str | None = Field(None, description="The version that an update continued from.")
+    learning_rate: PositiveFloat | None = Field(None, description="The rate at which an update learned.")
     refit: bool = Field(False, description="After scoring, fit again on all rows.")
     promote: Literal["always", "if_better"] | None = None
     seed: int = Field(0, ge=0, lt=2**31)
@@ -102,6 +105,12 @@ class TrainSpec(Strict):
         if isinstance(given, dict) and given.get("target") is None:
             return {"holdout": None, "cv": None} | given
         return given
+
+    @model_validator(mode="after")
+    def rate_only_in_updates(self) -> "TrainSpec":
+        if self.learning_rate is not None and self.parent is None:
+            raise ValueError("`learning_rate` is for updates. Set it in `estimator.params`.")
+        return self
 
     @property
     def targets(self) -> list[str]:

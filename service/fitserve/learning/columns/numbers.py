@@ -58,7 +58,10 @@ class Numbers:
         return values if self.scaler is None else self.scaler.transform(values)
 
     def terms(self) -> list[Term]:
-        return [*((name, None) for name in self.plain), *((name, part) for name in self.dates for part in DATE_PARTS)]
+        """A scaler that makes several columns of one says in `sources_` which each came from."""
+        terms: list[Term] = [(name, None) for name in self.plain]
+        terms += [(name, part) for name in self.dates for part in DATE_PARTS]
+        return [terms[place] for place in getattr(self.scaler, "sources_", range(len(terms)))]
 
     def export(self) -> tuple[list[Any], list[str]]:
         steps = calls(AS_FLOATS)

@@ -8,13 +8,15 @@ from inspect import signature
 from pkgutil import resolve_name
 from typing import Any
 
+import numpy as np
 import orjson
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.preprocessing import StandardScaler
 
 from fitserve import catalogue
 from fitserve.catalogue import Entry, Role
 from fitserve.catalogue.entry import Params
 from fitserve.discovery import discover
-from fitserve.errors import InvalidSpec, suggest
 from fitserve.learning.context import Fit
 
 
@@ -33,10 +35,8 @@ def class_weights(given: dict[str, float], fit: Fit) -> dict[Any, float]:
     assert fit.problem.truth is not None and fit.problem.truth.classes is not None
     assert fit.classes is not None and fit.y is not None
     known = dict(zip(map(spelled, fit.problem.truth.classes.tolist()), fit.classes.tolist(), strict=True))
-    for label in given:
-        if label not in known:
-            raise InvalidSpec(f"`class_weight` names {label!r:.80}, which is no class. {suggest(label, known)}")
-    return {value: given.get(label, 1.0) for label, value in known.items() if value in fit.y}
+    present = set(np.unique(fit.y).tolist())
+    return {value: given.get(label, 1.0) for label, value in known.items() if value in present}
 
 
 class Adapter:
@@ -50,7 +50,10 @@ class Adapter:
     def build(self, entry: Entry, params: Params, fit: Fit) -> Any:
         made, accepted = library_class(str(entry.class_for(fit.problem.task)))
         seed = {"random_state": fit.problem.seed} if "random_state" in accepted else {}
-        return made(**seed | self.arguments(params, fit))
+        arguments = seed | self.arguments(params, fit)
+        if arguments.pop("scale_target", False):
+            return TransformedTargetRegressor(made(**arguments), transformer=StandardScaler(), check_inverse=False)
+        return made(**arguments)
 
     def fit_arguments(self, entry: Entry, fit: Fit) -> Params:
         return {"sample_weight": fit.weights} if entry.weights and fit.weights is not None else {}
@@ -66,6 +69,12 @@ class Adapter:
 
 def adapter_for(role: Role, kind: str) -> Adapter:
     return next((group[role, kind] for group in discover(__name__, "ADAPTERS") if (role, kind) in group), Adapter())
+
+
+def build_part(part: dict[str, Any], fit: Fit) -> Any:
+    """A resolved estimator as an unfitted library object, for another one to copy and fit."""
+    entry = catalogue.find("estimator", part["kind"], fit.problem.task)
+    return adapter_for("estimator", entry.kind).build(entry, part["params"], fit)
 
 
 def fit_part(role: Role, part: dict[str, Any], matrix: Any, fit: Fit) -> Any:

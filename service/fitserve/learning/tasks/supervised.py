@@ -17,7 +17,7 @@ from fitserve.learning.task import Answer, Loaded, Order, Task, Trained
 from fitserve.learning.training import run_study
 from fitserve.schemas.evaluations import Scores
 from fitserve.schemas.predictions import PredictOptions
-from fitserve.schemas.spec import TrainSpec
+from fitserve.schemas.spec import Component, TrainSpec
 from fitserve.settings import Settings
 from fitserve.tables.stored import StoredTable
 
@@ -58,9 +58,11 @@ class Supervised(Task):
         check_target(spec.targets[0], self.name, table)
         filled = {"features": resolve_features(spec, table), "positive_label": resolve_positive_label(spec, table)}
         recipe = resolve_recipe(recipe_of(spec), self.name)
-        if spec.estimator.kind == "auto":
-            spec = resolve_auto(spec, table)
-            del recipe["preprocessing"]
+        if spec.estimator.kind in ("auto", "blend"):
+            spec, recipe = (
+                resolve_auto(spec.model_copy(update={"estimator": Component(**recipe["estimator"])}), table),
+                {},
+            )
         elif spec.search:
             raise InvalidSpec("This estimator cannot be searched.", loc=("search",))
         spec = TrainSpec.model_validate(spec.model_dump() | filled | recipe)
