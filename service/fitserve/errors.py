@@ -14,10 +14,14 @@ FitserveError                500
 ├── Corrupted                500
 ├── Unavailable              503
 ├── DiskFull                 507
+├── Unusable                 stops a command
 └── JobFailed                reported in a job, not as a status
 """
 
-from collections.abc import Iterable, Sequence
+import errno
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from difflib import get_close_matches
 from itertools import islice
 from typing import Any
@@ -90,6 +94,15 @@ class Unavailable(FitserveError):
 class DiskFull(FitserveError):
     status, code, title = 507, "disk_full", "The disk is full"
 
+    def __init__(
+        self, detail: str = "The disk is full. Delete models or datasets, or add space.", **where: Any
+    ) -> None:
+        super().__init__(detail, **where)
+
+
+class Unusable(FitserveError):
+    code, title = "unusable", "The store cannot be used"
+
 
 class JobFailed(FitserveError):
     code, title = "fit_failed", "The job failed"
@@ -97,6 +110,22 @@ class JobFailed(FitserveError):
     def __init__(self, detail: str, code: str = "fit_failed") -> None:
         super().__init__(detail)
         self.code = code
+
+
+def is_full_disk(error: BaseException) -> bool:
+    """Libraries written in other languages pass on the system's words, but not its number."""
+    words = os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT)
+    return not isinstance(error, FitserveError | ValueError) and any(word in str(error) for word in words)
+
+
+@contextmanager
+def noticing_full_disk() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if is_full_disk(error):
+            raise DiskFull() from error
+        raise
 
 
 def suggest(wrong: str, choices: Iterable[str]) -> str:

@@ -1,11 +1,14 @@
 """Accepting, following and ending jobs."""
 
+import logging
+from collections.abc import Callable
 from typing import Any
 
 from fitserve.datasets import Datasets
 from fitserve.errors import Conflict, InvalidSpec, NotFound, QueueFull
 from fitserve.learning.resolving import infer_task
 from fitserve.learning.task import find_task
+from fitserve.logs import facts
 from fitserve.models import Models, require_same_job
 from fitserve.schemas.common import Page
 from fitserve.schemas.jobs import Job, JobPaging
@@ -14,7 +17,11 @@ from fitserve.schemas.spec import Holdout, TrainSpec
 from fitserve.settings import Settings
 from fitserve.store import Record, Store, Transaction
 from fitserve.store import jobs as queue
+from fitserve.store.database import take_turns
+from fitserve.store.retries import Keep, Retrying, once
 from fitserve.tables.reader import conform
+
+log = logging.getLogger(__name__)
 
 
 class LeaseLost(Exception):
@@ -62,14 +69,15 @@ class Jobs:
         return spec
 
     def submit(self, caller: Caller, requested: TrainSpec) -> Job:
-        spec = self.resolve(caller, requested)
-        payload = {
-            "spec": spec.model_dump(mode="json"),
-            "requested": requested.model_dump(mode="json", exclude_unset=True),
-        }
-        return self.enqueue(
-            caller, "train", str(spec.name), payload, spec.dataset, spec.holdout_dataset, spec.timeout_s
-        )
+        def queue_training(keep: Keep) -> Job:
+            spec = self.resolve(caller, requested)
+            payload = {
+                "spec": spec.model_dump(mode="json"),
+                "requested": requested.model_dump(mode="json", exclude_unset=True),
+            }
+            return self.add(keep, "train", str(spec.name), payload, spec.dataset, spec.holdout_dataset, spec.timeout_s)
+
+        return self.at_most_once(caller, queue_training)
 
     def enqueue(
         self,
@@ -82,14 +90,38 @@ class Jobs:
         timeout_s: float | None = None,
     ) -> Job:
         """Queue work for the worker's handler of this `kind`. The datasets are safe from deletion until it ends."""
+        return self.at_most_once(
+            caller, lambda keep: self.add(keep, kind, name, payload, dataset, holdout_dataset, timeout_s)
+        )
+
+    def at_most_once(self, caller: Caller, make: Callable[[Keep], Job]) -> Job:
+        """A repeated request gets the first one's job, as it is now."""
+        job = once(self.store, caller, Job, make)
+        return self.get(caller, job.id) if isinstance(caller, Retrying) else job
+
+    def add(
+        self,
+        keep: Keep,
+        kind: str,
+        name: str,
+        payload: dict[str, Any],
+        dataset: str | None,
+        holdout_dataset: str | None,
+        timeout_s: float | None,
+    ) -> Job:
         with self.store.write() as tx:
+            take_turns(tx, "queueing")
             if queue.count(tx, "queued") >= self.settings.max_queued_jobs:
                 raise QueueFull(f"{self.settings.max_queued_jobs:,} jobs are waiting already. Try again later.")
             for reference in filter(None, (dataset, holdout_dataset)):
                 self.datasets.find(tx, Caller(), reference, lock=True)
             used = {"dataset": dataset, "holdout_dataset": holdout_dataset}
             seconds = timeout_s or self.settings.max_job_s
-            return as_job(queue.add(tx, kind=kind, name=name, payload=payload, timeout_s=seconds, **used))
+            job = as_job(queue.add(tx, kind=kind, name=name, payload=payload, timeout_s=seconds, **used))
+            keep(tx, job)
+        self.store.news.set()
+        log.info("Job queued", extra=facts(job=job.id, kind=kind, name=name))
+        return job
 
     def get(self, caller: Caller, job_id: str) -> Job:
         with self.store.read() as tx:

@@ -1,5 +1,6 @@
 """Model versions and their aliases."""
 
+from collections.abc import Iterable
 from functools import partial
 
 import polars as pl
@@ -8,9 +9,10 @@ from fitserve.errors import Conflict, InvalidInput, NotFound, listing, suggest
 from fitserve.schemas.common import PRODUCTION, Page, Paging, Ref
 from fitserve.schemas.keys import Caller
 from fitserve.schemas.models import Headline, Model, ModelSummary, RowPrediction
+from fitserve.schemas.retention import Retention
 from fitserve.schemas.spec import TrainSpec
 from fitserve.serving.package import PREDICTIONS, Package, Written
-from fitserve.store import Record, Store, Transaction, aliases, versions
+from fitserve.store import Record, Store, Transaction, aliases, retention, versions
 from fitserve.store.versions import ref_of
 
 
@@ -58,7 +60,11 @@ class Models:
         return Headline(**record.headline) if record else None
 
     def package(self, record: Record) -> Package:
-        return Package(ref_of(record), record.blob_sha256, partial(self.store.blobs.fetch, record.blob))
+        fetch, deleted = (
+            partial(self.store.blobs.fetch, record.blob),
+            partial(self.store.lacks, versions.models, record),
+        )
+        return Package(ref_of(record), record.blob_sha256, fetch, deleted)
 
     def open(self, caller: Caller, reference: str) -> Package:
         with self.store.read() as tx:
@@ -104,7 +110,24 @@ class Models:
         )
         if promote:
             aliases.point(tx, record.name, PRODUCTION, record.version)
+        self.discard(tx, retention.surplus(tx, record.name))
         return ref_of(record)
+
+    def discard(self, tx: Transaction, records: Iterable[Record]) -> None:
+        for record in records:
+            versions.models.remove(tx, record)
+            self.store.release(tx, record.blob)
+
+    def get_retention(self, caller: Caller, name: str) -> Retention:
+        with self.store.read() as tx:
+            return Retention(keep_last=retention.keep_last(tx, self.find(tx, caller, name).name))
+
+    def set_retention(self, caller: Caller, name: str, wanted: Retention) -> Retention:
+        with self.store.write(changes=True) as tx:
+            retention.set_keep_last(tx, self.find(tx, caller, name).name, wanted.keep_last)
+            self.discard(tx, retention.surplus(tx, name))
+        self.store.sweep()
+        return wanted
 
     def set_alias(self, caller: Caller, name: str, alias: str, version: int) -> ModelSummary:
         with self.store.write(changes=True) as tx:
@@ -127,9 +150,8 @@ class Models:
                 records = versions.models.of(tx, ref.name)
                 for alias in pointers:
                     aliases.remove(tx, ref.name, alias)
+                retention.set_keep_last(tx, ref.name, None)
             elif held := [alias for alias, version in pointers.items() if version == ref.version]:
                 raise Conflict(f"{reference} has the alias {listing(held)}. Move or delete the alias first.")
-            for record in records:
-                versions.models.remove(tx, record)
-                self.store.release(tx, record.blob)
+            self.discard(tx, records)
         self.store.sweep()

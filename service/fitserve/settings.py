@@ -1,10 +1,11 @@
 """Configuration. Every field is also the variable FITSERVE_<NAME>."""
 
 from pathlib import Path
+from typing import Literal
 
 import psutil
 from joblib import cpu_count
-from pydantic import Field, PositiveFloat, PositiveInt, SecretStr
+from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 MIB, GIB = 2**20, 2**30
@@ -28,7 +29,13 @@ class Settings(BaseSettings):
     jobs: bool = Field(True, description="Whether `serve` also runs a worker.")
     api_key: SecretStr | None = Field(None, description="The admin key. Unset, one is made in the data folder.")
     database_url: SecretStr | None = Field(None, description="SQLAlchemy URL. Unset, SQLite in the data folder.")
-    storage_url: str | None = Field(None, description="Folder for tables and models.")
+    storage_url: str | None = Field(None, description="Folder or s3://bucket/prefix for tables and models.")
+    storage_cache_bytes: PositiveInt = Field(10 * GIB, description="Disk for local copies of files kept in S3.")
+    dask_scheduler: str | None = Field(None, description="Address of a Dask cluster that does the fitting.")
+    log_format: Literal["text", "json"] = Field("text", description="How lines of the log are written.")
+    log_level: Literal["debug", "info", "warning", "error"] = Field(
+        "warning", description="`info` adds a line for each request and job."
+    )
     cors_origins: list[str] = Field([], description="JSON list of the origins that browsers may call from.")
 
     cores: PositiveInt = Field(default_factory=cpu_count, description="Cores that a worker's jobs share.")
@@ -47,6 +54,20 @@ class Settings(BaseSettings):
         default_factory=lambda: machine_memory() // 2,
         description="Memory of one job, and of a worker's running jobs together.",
     )
+
+    @field_validator("database_url")
+    @classmethod
+    def known_database(cls, url: SecretStr | None) -> SecretStr | None:
+        if url and not url.get_secret_value().startswith(("sqlite:///", "postgresql://", "postgresql+psycopg://")):
+            raise ValueError("use postgresql://user:password@host/database or sqlite:///file")
+        return url
+
+    @field_validator("storage_url")
+    @classmethod
+    def known_storage(cls, url: str | None) -> str | None:
+        if url and "://" in url and not url.startswith("s3://"):
+            raise ValueError("use a folder's path or s3://bucket/prefix")
+        return url
 
     @property
     def database(self) -> str:

@@ -1,5 +1,6 @@
 """Every error leaves as `application/problem+json`."""
 
+import logging
 from collections.abc import Mapping
 from http import HTTPStatus
 from typing import Any
@@ -8,10 +9,13 @@ import orjson
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 
-from fitserve.errors import FitserveError, InvalidInput, Unauthorized
+from fitserve.errors import DiskFull, FitserveError, InvalidInput, Unauthorized, is_full_disk
 
 PROBLEM = "application/problem+json"
+RETRY_AFTER_S = {429: "5", 503: "1"}
+log = logging.getLogger(__name__)
 
 
 def problem(error: FitserveError, path: str, headers: Mapping[str, str] | None = None) -> Response:
@@ -22,6 +26,8 @@ def problem(error: FitserveError, path: str, headers: Mapping[str, str] | None =
     body = {"status": error.status, "title": error.title, "code": error.code, "detail": text(error.detail)}
     body |= {"errors": causes} | ({"error": body["detail"]} if path.startswith("/v2") else {})
     headers = {"WWW-Authenticate": "Bearer"} if isinstance(error, Unauthorized) else headers
+    if error.status in RETRY_AFTER_S:
+        headers = {"Retry-After": RETRY_AFTER_S[error.status]}
     return Response(orjson.dumps(body), error.status, headers, PROBLEM)
 
 
@@ -46,9 +52,16 @@ async def handle(request: Request, raised: Exception) -> Response:
         status, headers = HTTPStatus(raised.status_code), raised.headers
         error = FitserveError(f"{request.method} {request.url.path:.200}: {raised.detail}. The routes are at /docs.")
         error.status, error.title, error.code = status.value, status.phrase, status.name.lower()
+    elif isinstance(raised, ClientDisconnect):
+        error = InvalidInput("The request ended before its body did.")
+    elif is_full_disk(raised):
+        error = DiskFull()
+    # The server logs what no handler expects.
+    if error.status >= 500 and isinstance(raised, FitserveError | OSError):
+        log.error("A request failed: %s", error.title, exc_info=raised)
     return problem(error, request.url.path, headers)
 
 
 def add_handlers(app: FastAPI) -> None:
-    for kind in FitserveError, RequestValidationError, HTTPException, Exception:
+    for kind in FitserveError, RequestValidationError, HTTPException, ClientDisconnect, OSError, Exception:
         app.add_exception_handler(kind, handle)

@@ -11,7 +11,7 @@ import joblib
 import orjson
 
 from fitserve.discovery import discover
-from fitserve.errors import Corrupted
+from fitserve.errors import Corrupted, NotFound
 from fitserve.learning.task import Trained
 from fitserve.schemas.evaluations import Evaluation
 from fitserve.schemas.models import Headline, ModelInfo
@@ -81,6 +81,11 @@ class Package:
     sha256: str
     fetch: Callable[[str], Path]
     """Gives the local path of a file. It can be pickled, so a job's process can open the package too."""
+    deleted: Callable[[], bool] = bool
+    """Whether the version is gone from the database. A job's process has none to ask."""
+
+    def __reduce__(self) -> tuple[type, tuple]:
+        return Package, (self.ref, self.sha256, self.fetch)
 
     def verified(self, name: str, expected: str) -> Path:
         try:
@@ -88,6 +93,8 @@ class Package:
             intact = checksum(path) == expected
         except FileNotFoundError:
             intact = False
+        if not intact and self.deleted():
+            raise NotFound(f"Model {self.ref} has just been deleted.")
         if not intact:
             raise Corrupted(f"{name} of model {self.ref} is missing or has changed. Restore it from a backup.")
         return path

@@ -2,12 +2,13 @@
 
 import time
 import uuid
+from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, func, select
+from sqlalchemy import ColumnElement, Select, func, or_, select, true
 
 from fitserve.schemas.jobs import UNFINISHED, JobPaging, Progress
-from fitserve.store.database import Record, Transaction, page
+from fitserve.store.database import Record, Transaction, now, page
 from fitserve.store.schema import jobs
 from fitserve.store.versions import within
 
@@ -39,16 +40,28 @@ def count(tx: Transaction, state: str) -> int:
     return tx.execute(select(func.count()).where(jobs.c.state == state)).scalar_one()
 
 
-def claim(tx: Transaction, worker: str, lease_s: float) -> Record | None:
-    oldest = select(jobs.c.seq).where(jobs.c.state == "queued").order_by(jobs.c.seq).limit(1)
-    take = jobs.update().where(jobs.c.seq == oldest.with_for_update(skip_locked=True).scalar_subquery())
-    now = time.time()
+def next_up(running: Sequence[Record], room_bytes: int) -> Select:
+    """The oldest queued job. One that was put back for want of memory waits for room, or for those before it to end."""
+    need, first = jobs.c.memory_bytes, min((job.seq for job in running), default=0)
+    fits = or_(need.is_(None), need <= room_bytes, jobs.c.seq < first) if running else true()
+    return select(jobs.c.seq).where(jobs.c.state == "queued", fits).order_by(jobs.c.seq).limit(1)
+
+
+def has_work(tx: Transaction, running: Sequence[Record], room_bytes: int) -> bool:
+    return tx.scalar(next_up(running, room_bytes)) is not None
+
+
+def claim(
+    tx: Transaction, worker: str, lease_s: float, running: Sequence[Record] = (), room_bytes: int = 0
+) -> Record | None:
+    oldest = next_up(running, room_bytes).with_for_update(skip_locked=True)
+    take = jobs.update().where(jobs.c.seq == oldest.scalar_subquery())
     take = take.where(jobs.c.state == "queued").values(
         state="running",
         worker=worker,
         attempts=jobs.c.attempts + 1,
-        lease_until=now + lease_s,
-        started_at=now,
+        lease_until=now(tx) + lease_s,
+        started_at=time.time(),
         progress=Progress(stage="starting").model_dump(),
     )
     return tx.execute(take.returning(jobs)).first()
@@ -63,9 +76,13 @@ def holds(tx: Transaction, job: Record) -> bool:
     return tx.execute(select(jobs.c.seq).where(held(job))).first() is not None
 
 
-def renew(tx: Transaction, job: Record, lease_s: float, progress: Progress) -> bool:
-    renewal = jobs.update().where(held(job)).values(lease_until=time.time() + lease_s, progress=progress.model_dump())
-    return bool(tx.execute(renewal).rowcount)
+def renew(tx: Transaction, running: Sequence[Record], lease_s: float) -> None:
+    for job in running:
+        tx.execute(jobs.update().where(held(job)).values(lease_until=now(tx) + lease_s))
+
+
+def advance(tx: Transaction, job: Record, progress: Progress) -> bool:
+    return bool(tx.execute(jobs.update().where(held(job)).values(progress=progress.model_dump())).rowcount)
 
 
 def ending(state: str, **values: Any) -> dict[str, Any]:
@@ -82,8 +99,8 @@ def cancel(tx: Transaction, job_id: str) -> None:
     tx.execute(jobs.update().where(jobs.c.id == job_id, jobs.c.state.in_(UNFINISHED)).values(ending("cancelled")))
 
 
-def put_back(tx: Transaction, job: Record, crashed: bool = False) -> None:
-    tx.execute(jobs.update().where(held(job)).values(QUEUED | {"crashes": jobs.c.crashes + int(crashed)}))
+def put_back(tx: Transaction, job: Record, **values: Any) -> None:
+    tx.execute(jobs.update().where(held(job)).values(QUEUED | values))
 
 
 def put_back_from(tx: Transaction, worker: str) -> None:
@@ -91,4 +108,5 @@ def put_back_from(tx: Transaction, worker: str) -> None:
 
 
 def put_back_expired(tx: Transaction) -> None:
-    tx.execute(jobs.update().where(jobs.c.state == "running", jobs.c.lease_until < time.time()).values(QUEUED))
+    expired = select(jobs.c.seq).where(jobs.c.state == "running", jobs.c.lease_until < now(tx))
+    tx.execute(jobs.update().where(jobs.c.seq.in_(expired.with_for_update(skip_locked=True))).values(QUEUED))

@@ -5,9 +5,11 @@ import os
 import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+from fitserve.errors import noticing_full_disk
 
 
 def lock(folder: Path, wait: bool = False) -> int:
@@ -18,6 +20,14 @@ def lock(folder: Path, wait: bool = False) -> int:
         os.close(descriptor)
         raise
     return descriptor
+
+
+def is_abandoned(folder: Path) -> bool:
+    try:
+        os.close(lock(folder))
+    except (BlockingIOError, FileNotFoundError):
+        return False
+    return True
 
 
 class Presence:
@@ -40,18 +50,17 @@ class Presence:
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:
-        with TemporaryDirectory(dir=self.folder, ignore_cleanup_errors=True) as folder:
+        with noticing_full_disk(), TemporaryDirectory(dir=self.folder, ignore_cleanup_errors=True) as folder:
             yield Path(folder)
 
     def departed(self) -> Iterator[str]:
         """The ids of dead processes. Each one's folder goes once the caller has dealt with it."""
-        dead = []
         with self.alone():
-            for folder in self.folder.parent.iterdir():
-                with suppress(BlockingIOError, FileNotFoundError):
-                    os.close(lock(folder))
-                    dead.append(folder)
+            dead = [folder for folder in self.folder.parent.iterdir() if is_abandoned(folder)]
         for folder in dead:
+            # Its files go first, since on a full disk the caller needs their space.
+            for path in folder.glob("*/"):
+                shutil.rmtree(path, ignore_errors=True)
             yield folder.name
             shutil.rmtree(folder, ignore_errors=True)
 

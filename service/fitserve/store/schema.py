@@ -20,6 +20,7 @@ names = Table(
     Column("kind", String, primary_key=True),
     Column("name", String, primary_key=True),
     required("last_version", Integer),
+    Column("keep_last", Integer),
 )
 
 datasets = Table(
@@ -79,6 +80,7 @@ jobs = Table(
     Column("error", JSON(none_as_null=True)),
     required("attempts", Integer),
     required("crashes", Integer),
+    Column("memory_bytes", BigInteger),
     Column("worker", String),
     Column("lease_until", Double),
     required("created_at", Double),
@@ -109,6 +111,20 @@ loose_blobs = Table(
     Column("blob", String, primary_key=True),
     Column("owner", String),
     required("sweep_after", Double),
+)
+
+# Backups under way. Nothing is swept while one lasts.
+holds = Table("holds", metadata, Column("owner", String, primary_key=True), required("until", Double))
+
+retries = Table(
+    "retries",
+    metadata,
+    Column("caller", String, primary_key=True),
+    Column("key", String, primary_key=True),
+    required("request"),
+    required("result", JSON),
+    required("until", Double),
+    Index("ix_retries_until", "until"),
 )
 
 # One row, counted up by whatever changes a reference or a key, so that other processes can drop their caches.

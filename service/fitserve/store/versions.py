@@ -73,9 +73,10 @@ def users_of(tx: Transaction, dataset: str) -> list[tuple[str, str]]:
         return select(table).where((table.c.dataset == dataset) | (table.c.holdout_dataset == dataset)).limit(20)
 
     unfinished = using(schema.jobs).where(schema.jobs.c.state.in_(("queued", "running")))
+    # Jobs come first: one that ends between the two queries is then found as its model.
     return [
-        *((model.name, f"model {ref_of(model)}") for model in tx.execute(using(schema.models))),
         *((job.name, f"job {job.id}") for job in tx.execute(unfinished)),
+        *((model.name, f"model {ref_of(model)}") for model in tx.execute(using(schema.models))),
     ]
 
 

@@ -7,6 +7,7 @@ from fitserve.api.access import AnyCaller, ServicesDep, Trainer
 from fitserve.api.routing import make_router
 from fitserve.schemas.common import NAME, Page, Paging
 from fitserve.schemas.models import AliasTarget, Model, ModelSummary, RowPrediction
+from fitserve.schemas.retention import Retention
 from fitserve.serving.package import ARTIFACT
 
 router = make_router("models")
@@ -53,6 +54,17 @@ def set_alias(caller: Trainer, name: ModelName, alias: Alias, to: AliasTarget, s
 @router.delete("/models/{name}/aliases/{alias}", status_code=204)
 def delete_alias(caller: Trainer, name: ModelName, alias: Alias, services: ServicesDep) -> None:
     services.models.delete_alias(caller, name, alias)
+
+
+@router.get("/models/{name}/retention")
+def get_retention(caller: Trainer, name: ModelName, services: ServicesDep) -> Retention:
+    return services.models.get_retention(caller, name)
+
+
+@router.put("/models/{name}/retention")
+def set_retention(caller: Trainer, name: ModelName, wanted: Retention, services: ServicesDep) -> Retention:
+    """Delete all but the newest versions, now and whenever one is added. A version with an alias is never deleted."""
+    return services.models.set_retention(caller, name, wanted)
 
 
 @router.get("/models/{ref}/predictions")
