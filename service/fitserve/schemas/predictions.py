@@ -4,7 +4,9 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from fitserve.schemas.common import Cell, Strict, example
 from fitserve.schemas.datasets import ReadOptions
+from fitserve.schemas.explanations import Explained
 
 WINE: dict[str, Any] = {"alcohol": 13.2, "flavanoids": 2.8, "color_intensity": 4.4, "proline": 1050}
 
@@ -24,7 +26,15 @@ class PredictRequest(BaseModel):
     rows: list[dict[str, Any]]
 
 
-class Predictions(BaseModel):
+class ForecastRequest(Strict):
+    """Asks a forecaster for the next steps."""
+
+    model_config = example({"horizon": 12})
+    horizon: int | None = Field(None, ge=1, description="How many steps; by default the model's own `horizon`.")
+    series: list[Cell] | None = Field(None, min_length=1, description="Values of `group`; by default all of them.")
+
+
+class Predictions(Explained):
     """One prediction a row, in order. Options and tasks add fields of their own."""
 
     model_config = ConfigDict(
@@ -47,5 +57,8 @@ class Predictions(BaseModel):
     probabilities: list[list[Any]] | None = None
     intervals: list[list[float | None]] | None = None
     scores: list[float] | None = None
-    propensities: list[float] | None = None
+    propensities: list[float] | None = Field(None, description="Bandit: the chance that each action had.")
+    expected_rewards: list[float] | None = Field(None, description="Bandit: what each action should pay.")
+    times: list[Cell] | None = Field(None, description="Forecasting: the time of each prediction.")
+    series: list[Cell] | None = Field(None, description="Forecasting: each prediction's value of `group`.")
     warnings: list[str] = []
