@@ -92,6 +92,10 @@ class Task(ABC):
         """The rows to answer, where a request is something other than a table of the model's features."""
         return None
 
+    def probe(self, model: Loaded, frame: pl.DataFrame) -> dict[str, Any]:
+        """Repeatable answers to rows of `Trained.sample`, by which a model is checked after a library upgrade."""
+        return self.answer(model, frame, PredictOptions(model=model.ref)).rows
+
     def scored_columns(self, info: ModelInfo) -> list[Feature]:
         """The columns that new rows need in order to be scored."""
         return info.features + info.targets
