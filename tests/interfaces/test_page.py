@@ -33,7 +33,8 @@ def test_from_a_file_to_a_promoted_model(server, page, tmp_path):
     train(page, "logistic")
     page.get_by_role("link", name="Train again").click()
     train(page, "decision_tree")
-    page.get_by_role("main").get_by_role("link", name=f"{name}:1").first.click()
+    page.get_by_role("heading", name=f"{name}:2").wait_for()
+    page.locator(f"main a[href='#model={name}:1']").click()
     expect(page.get_by_role("heading", level=2, name=f"{name}:1 classification")).to_be_visible()
 
     page.get_by_role("button", name="Promote").click()
