@@ -16,7 +16,6 @@ from fitserve.serving.package import Package, Written
 from fitserve.serving.predictor import Predictor
 from fitserve.store import Record, Transaction, aliases
 from fitserve.store.versions import ref_of
-from fitserve.tables.reader import conform
 
 CHALLENGER = "The new version"
 
@@ -40,20 +39,14 @@ def incumbent(models: Models, name: str) -> Package | None:
     return models.package(record) if record else None
 
 
-def entrant(package: Package, rows: pl.DataFrame) -> Entrant:
-    model = Predictor(package)
-    frame, spec = conform(rows, model.task.scored_columns(model.info)), model.info.spec
-    splitting = [name for name in (spec.group, spec.order_by) if name in rows.columns and name not in frame.columns]
-    return Entrant(model, frame.hstack([rows[name] for name in dict.fromkeys(splitting) if name]))
-
-
 def judge(written: Written, against: Package | None, held_out: Callable[[], pl.DataFrame]) -> Promotion:
     """Whether a new model is clearly better. `held_out` gives the rows kept from it, with all their columns."""
     if against is None:
         return Promotion(promoted=True, reason="It is the first version.")
     try:
         rows, new = held_out(), Package(CHALLENGER, written.sha256, written.folder.joinpath)
-        comparison = compare(entrant(new, rows), entrant(against, rows), str(written.headline.metric))
+        ours, theirs = (Entrant.of(Predictor(package), rows) for package in (new, against))
+        comparison = compare(ours, theirs, str(written.headline.metric))
     except FitserveError as error:
         reason = f"It could not be compared with {against.ref}. {error.detail}"
         return Promotion(promoted=False, reason=reason, against=against.ref)

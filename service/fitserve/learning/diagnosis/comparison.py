@@ -1,19 +1,22 @@
 """Which of two models is better, on rows that neither trained on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
 from fitserve.errors import InvalidInput
 from fitserve.learning.diagnosis.fingerprints import seen_in_training
-from fitserve.learning.diagnosis.uncertainty import METHOD, Units, margin, paired_margin
+from fitserve.learning.diagnosis.inspection import predicts_one_column
+from fitserve.learning.diagnosis.uncertainty import METHOD, Units, add_intervals, margin, paired_margin
 from fitserve.learning.metrics import as_loss, measure
+from fitserve.learning.scores import describe
 from fitserve.learning.study import ranks
 from fitserve.learning.task import Loaded, find_task
-from fitserve.learning.tasks.supervised import confront
-from fitserve.schemas.evaluations import Comparison
+from fitserve.learning.tasks.supervised import confront, labelled
+from fitserve.schemas.evaluations import Comparison, Scores
 from fitserve.schemas.spec import TrainSpec
+from fitserve.tables.reader import conform
 
 FEWEST_ROWS = 20
 BATCHES = 10
@@ -26,6 +29,13 @@ class Entrant:
     model: Loaded
     frame: pl.DataFrame
 
+    @classmethod
+    def of(cls, model: Loaded, table: pl.DataFrame) -> "Entrant":
+        """From a stored table's rows. The model's `group` and `order_by` come too, where the table has them."""
+        frame, spec = conform(table, find_task(model.info.spec.task).scored_columns(model.info)), model.info.spec
+        splitting = {name for name in (spec.group, spec.order_by) if name and name in table and name not in frame}
+        return cls(model, frame.hstack([table[name] for name in splitting]))
+
     def take(self, rows: np.ndarray) -> "Entrant":
         return Entrant(self.model, self.frame[rows])
 
@@ -34,12 +44,20 @@ class Entrant:
         return np.nan if value is None else value
 
 
-def predicts_one_column(spec: TrainSpec) -> bool:
-    return spec.task in ("classification", "regression") and len(spec.targets) == 1
-
-
 def units_in(frame: pl.DataFrame, spec: TrainSpec) -> Units:
     return Units.of(*(ranks(frame, name if name in frame.columns else None) for name in (spec.group, spec.order_by)))
+
+
+def scores_of(entrant: Entrant) -> Scores:
+    """The model's scores on the rows, with intervals where its task allows."""
+    model, spec = entrant.model, entrant.model.info.spec
+    if not predicts_one_column(spec):
+        return find_task(spec.task).score(model, entrant.frame)
+    frame = labelled(model, entrant.frame)
+    truth, output = confront(model, frame)
+    scores = describe(truth, output)
+    add_intervals(scores, truth, output, units_in(frame, spec))
+    return scores
 
 
 def seen_by_any(*entrants: Entrant) -> np.ndarray | None:
@@ -69,7 +87,7 @@ def by_rows(first: Entrant, second: Entrant, metric: str) -> tuple[str, float, f
         truth, classes = pairs[1][0], pairs[1][0].classes
         assert classes is not None
         place = classes.tolist().index(label) if label in classes.tolist() else None
-        pairs[1] = type(truth)(truth.y, classes, place, truth.weights), pairs[1][1]
+        pairs[1] = replace(truth, positive=place), pairs[1][1]
     scores = [measure(*pair) for pair in pairs]
     metric = metric if all(metric in measured for measured in scores) else "accuracy"
     ours, theirs = (np.nan if measured[metric] is None else float(measured[metric] or 0) for measured in scores)

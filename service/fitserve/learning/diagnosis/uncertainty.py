@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtrit
 
-from fitserve.learning.data import Truth
+from fitserve.learning.data import Problem, Rows, Truth
 from fitserve.learning.diagnosis.influence import Influence, influence_for
 from fitserve.learning.metrics import LOWER_IS_BETTER, ClassScorer
 from fitserve.learning.output import Output
@@ -31,6 +31,10 @@ class Units:
         distinct, ranks = np.unique(moments, return_inverse=True)
         blocks = min(len(distinct), max(5, round(len(distinct) ** (1 / 3))))
         return cls("blocks of time", ranks * blocks // len(distinct))
+
+    @classmethod
+    def among(cls, problem: Problem, rows: Rows) -> "Units":
+        return cls.of(*(None if ranks is None else ranks[rows] for ranks in (problem.groups, problem.order)))
 
     def totals(self, values: np.ndarray) -> np.ndarray:
         return values if self.numbers is None else np.bincount(self.numbers, values)

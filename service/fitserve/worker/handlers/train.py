@@ -1,5 +1,6 @@
 """Training a new version."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -7,13 +8,19 @@ from pathlib import Path
 import polars as pl
 
 from fitserve import promotion
+from fitserve.errors import FitserveError
+from fitserve.learning.diagnosis.reuse import HARMFUL_VERSIONS, NOTED_VERSIONS, holdout_of, reuse_check
 from fitserve.learning.runner import Runner
 from fitserve.learning.task import Order, Trained, find_task
+from fitserve.models import Models
+from fitserve.schemas.common import Paging
 from fitserve.schemas.keys import Caller
 from fitserve.schemas.spec import TrainSpec
 from fitserve.services import Services
 from fitserve.serving.package import Package, write_package
-from fitserve.store import Record
+from fitserve.store import Record, versions
+
+MOST_VERSIONS_READ = 30
 
 
 @dataclass(frozen=True)
@@ -21,6 +28,23 @@ class Given:
     order: Order
     incumbent: Package | None
     """The version to beat, for `if_better`."""
+    holdout_uses: int
+
+
+def holdout_uses(models: Models, spec: TrainSpec) -> int:
+    """How many of the name's versions the same rows have scored, as far as that matters."""
+    with models.store.read() as tx:
+        records, _ = versions.models.list_versions(tx, str(spec.name), Paging(limit=MOST_VERSIONS_READ))
+    source = spec.holdout_dataset or spec.dataset
+    records = [record for record in records if (record.holdout_dataset or record.dataset) == source]
+    count = 0
+    for record in records if spec.holdout and len(records) >= NOTED_VERSIONS else []:
+        # A version may be deleted or damaged meanwhile.
+        with suppress(FitserveError):
+            count += holdout_of(models.package(record).info.spec) == holdout_of(spec)
+        if count == HARMFUL_VERSIONS:
+            break
+    return count
 
 
 def held_out(order: Order, trained: Trained) -> pl.DataFrame:
@@ -37,12 +61,15 @@ class Train:
         table = services.datasets.open(Caller(), job.dataset)
         holdout = services.datasets.open(Caller(), job.holdout_dataset) if job.holdout_dataset else None
         order = Order(TrainSpec.model_validate(job.payload["spec"]), job.payload["requested"], table, holdout)
-        contested = order.spec.promote == "if_better"
-        return Given(order, promotion.incumbent(services.models, job.name) if contested else None)
+        incumbent = promotion.incumbent(services.models, job.name) if order.spec.promote == "if_better" else None
+        return Given(order, incumbent, holdout_uses(services.models, order.spec))
 
     def run(self, given: Given, runner: Runner, scratch: Path) -> promotion.Judged:
         order = given.order
         trained = find_task(order.spec.task).train(order, runner)
+        if reused := reuse_check(given.holdout_uses):
+            checks = trained.evaluation.checks
+            checks.insert(sum(check.severity == "warning" for check in checks), reused)
         runner.report(0.97, "storing")
         written = write_package(trained, scratch / "model")
         if order.spec.promote != "if_better":

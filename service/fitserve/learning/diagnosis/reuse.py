@@ -1,0 +1,27 @@
+"""A holdout that has scored many versions has, through their maker's choices, become training data."""
+
+from typing import Any
+
+from fitserve.schemas.evaluations import Check
+from fitserve.schemas.spec import TrainSpec
+
+NOTED_VERSIONS, HARMFUL_VERSIONS = 5, 10
+
+
+def holdout_of(spec: TrainSpec) -> Any:
+    """Equal for specs that hold out the same rows."""
+    return spec.holdout_dataset or (spec.dataset, spec.holdout, spec.seed, spec.group, spec.order_by)
+
+
+def reuse_check(earlier: int) -> Check | None:
+    """`earlier` counts the name's versions that the same rows scored, and may stop at `HARMFUL_VERSIONS`."""
+    if earlier < NOTED_VERSIONS:
+        return None
+    harmful = earlier >= HARMFUL_VERSIONS
+    return Check(
+        code="holdout_reused",
+        severity="warning" if harmful else "info",
+        message=f"The same holdout rows have scored {'at least ' * harmful}{earlier} earlier versions. "
+        "The best of many scores is partly luck, so a version picked by it will do worse on new rows.",
+        advice="Choose between versions by `cv`, and confirm the winner on fresh rows with POST /evaluate.",
+    )
