@@ -48,6 +48,7 @@ class Scores(BaseModel):
     confusion_matrix: ConfusionMatrix | None = None
     per_class: list[ClassScores] | None = None
     curves: Curves | None = None
+    per_target: "list[Scores] | None" = Field(None, description="For several targets, the scores of each, in order.")
 
 
 class HoldoutScores(Scores):

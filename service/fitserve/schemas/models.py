@@ -90,6 +90,7 @@ class RowPrediction(BaseModel):
     actual: Any = None
     prediction: Any = None
     probabilities: list[Any] | None = None
+    score: float | None = Field(None, description="Anomaly detection: how odd the row is.")
 
 
 class AliasTarget(Strict):
