@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 from support import KEY, flats, unique
 
 HOSTILE = "<img src=x onerror=alert(1)>"
-expect.set_options(timeout=120_000)
+expect.set_options(timeout=60_000)
 
 
 def snap(page, name):

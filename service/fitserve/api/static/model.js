@@ -77,7 +77,7 @@ export async function modelView(ref) {
     el(
       "header.row",
       {},
-      el("h2", {}, model.model, el("small", {}, about)),
+      el("h2", {}, model.model, " ", el("small", {}, about)),
       el("a.button", { href: `#dataset=${model.dataset}` }, "Train again"),
       el("button", { onclick: acting(result, () => openReport(model.model)) }, "Open report"),
       el("button.primary", { onclick: promote, disabled: live }, live ? "In production" : "Promote"),

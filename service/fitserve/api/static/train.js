@@ -61,7 +61,7 @@ export async function datasetView(ref) {
   ]);
   const controls = [field("Model name", name), field("Task", task), field("Estimator", estimator)];
   return [
-    el("h2", {}, dataset.dataset, el("small", {}, `${figure(dataset.rows)} rows, ${figure(columns.length)} columns`)),
+    el("h2", {}, dataset.dataset, " ", el("small", {}, `${figure(dataset.rows)} rows, ${figure(columns.length)} columns`)),
     dataset.notes.map((note) => el("p.note", {}, note)),
     el(
       "form",
