@@ -16,9 +16,6 @@ def snap(page, name):
 
 
 def train(page, estimator):
-    page.get_by_label("Predict dear").check()
-    page.get_by_label("Use rent").uncheck()
-    page.get_by_label("Use band").uncheck()
     page.get_by_label("Estimator").select_option(estimator)
     snap(page, "columns")
     page.get_by_role("button", name="Train").click()
@@ -30,6 +27,9 @@ def test_from_a_file_to_a_promoted_model(server, page, tmp_path):
     page.goto(f"{server.url}/#key={KEY}")
     page.locator("input[type=file]").set_input_files(tmp_path / f"{name}.csv")
     expect(page.get_by_text(HOSTILE)).to_be_visible()
+    page.get_by_label("Predict dear").check()
+    page.get_by_label("Use rent").uncheck()
+    page.get_by_label("Use band").uncheck()
     train(page, "logistic")
     page.get_by_role("link", name="Train again").click()
     train(page, "decision_tree")
@@ -40,6 +40,7 @@ def test_from_a_file_to_a_promoted_model(server, page, tmp_path):
     page.get_by_role("button", name="Promote").click()
     expect(page.get_by_role("button", name="In production")).to_be_disabled()
     assert server.model(name)["version"] == 1
+    assert server.model(f"{name}:2")["features"] == server.model(name)["features"]
     page.get_by_label("area").fill("200")
     page.get_by_role("button", name="Predict").click()
     expect(page.locator(".answer")).to_have_text("yes")

@@ -1,5 +1,7 @@
 """The OpenAPI document: FastAPI's, with the key and our errors."""
 
+import json
+import re
 from typing import Any
 
 from fastapi import FastAPI
@@ -41,4 +43,5 @@ def document(app: FastAPI) -> dict[str, Any]:
                 # Swagger UI fills a field from `example` only.
                 if examples := parameter["schema"].get("examples"):
                     parameter["example"] = examples[0]
-    return spec
+    # Pydantic names a generic page `Page_Job_`, which a generated client would show.
+    return json.loads(re.sub(r"Page_(\w+)_\b|Page\[(\w+)\]", r"\1\2Page", json.dumps(spec)))

@@ -1,6 +1,7 @@
 import { call, get, send } from "./api.js";
 import { acting, card, el, figure, table } from "./dom.js";
 import { tryCard } from "./predict.js";
+import { fitsTheForm } from "./train.js";
 
 const COMPARED_VERSIONS = 10;
 const COMPARED_METRICS = ["accuracy", "roc_auc", "f1", "mae", "r2", "silhouette"];
@@ -78,7 +79,7 @@ export async function modelView(ref) {
       "header.row",
       {},
       el("h2", {}, model.model, " ", el("small", {}, about)),
-      el("a.button", { href: `#dataset=${model.dataset}` }, "Train again"),
+      fitsTheForm(model) && el("a.button", { href: `#again=${model.model}` }, "Train again"),
       el("button", { onclick: acting(result, () => openReport(model.model)) }, "Open report"),
       el("button.primary", { onclick: promote, disabled: live }, live ? "In production" : "Promote"),
     ),

@@ -1,12 +1,12 @@
-// The page's address names what it shows: #dataset=REF, #job=ID, #model=REF, or nothing for a new upload.
+// The page's address names what it shows: #dataset=REF, #job=ID, #model=REF, #again=REF, or nothing for an upload.
 import { get } from "./api.js";
 import { acting, card, el, failure, field, fill } from "./dom.js";
 import { currentKey, rememberKey } from "./key.js";
 import { modelView } from "./model.js";
-import { datasetView, jobView } from "./train.js";
+import { againView, datasetView, jobView } from "./train.js";
 import { uploadView } from "./upload.js";
 
-const VIEWS = { dataset: datasetView, job: jobView, model: modelView };
+const VIEWS = { again: againView, dataset: datasetView, job: jobView, model: modelView };
 
 function keyView() {
   const input = el("input", { type: "password", required: true, autocomplete: "off" });

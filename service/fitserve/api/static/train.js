@@ -3,6 +3,9 @@ import { acting, card, el, failure, field, figure, fill, table } from "./dom.js"
 
 // Tasks that need no more than a table and perhaps a target. The others take a fuller spec through the API.
 const TASKS = ["classification", "regression", "clustering", "anomaly_detection", "reduction", "association_rules"];
+// Whether the form can express a model's spec.
+export const fitsTheForm = ({ task, target, spec }) =>
+  !spec.parent && (SUPERVISED.includes(task) ? typeof target === "string" : TASKS.includes(task) && !target);
 const SUPERVISED = TASKS.slice(0, 2);
 const option = (value, label = value.replaceAll("_", " ")) => el("option", { value }, label);
 
@@ -11,7 +14,15 @@ function values({ name, type, min, max }, rows) {
   return [...new Set(rows.map((row) => row[name]).filter((value) => value !== null))].slice(0, 4).join(", ");
 }
 
-export async function datasetView(ref) {
+// The form starts from an earlier version's choices, and keeps those of its spec that the form does not show.
+export async function againView(ref, place) {
+  const model = await get(`models/${ref}`);
+  return datasetView(encodeURIComponent(model.dataset), place, model);
+}
+
+export async function datasetView(ref, place, model = undefined) {
+  const asked = model?.requested_spec ?? {};
+  const isUsed = (name) => !asked.exclude?.includes(name) && (asked.features?.includes(name) ?? true);
   const [dataset, { rows }, catalogue] = await Promise.all([
     get(`datasets/${ref}`),
     get(`datasets/${ref}/rows`, { limit: 20 }),
@@ -19,10 +30,10 @@ export async function datasetView(ref) {
   ]);
   const columns = dataset.columns.map((column) => ({
     ...column,
-    target: el("input", { type: "radio", name: "target", ariaLabel: `Predict ${column.name}` }),
-    used: el("input", { type: "checkbox", checked: true, ariaLabel: `Use ${column.name}` }),
+    target: el("input", { type: "radio", name: "target", checked: column.name === model?.target, ariaLabel: `Predict ${column.name}` }),
+    used: el("input", { type: "checkbox", checked: isUsed(column.name), ariaLabel: `Use ${column.name}` }),
   }));
-  const name = el("input", { value: dataset.name, required: true });
+  const name = el("input", { value: model?.name ?? dataset.name, required: true });
   const task = el("select", {}, option("", "from the target"), TASKS.map((each) => option(each)));
   const estimator = el("select");
   const supervised = () => !task.value || SUPERVISED.includes(task.value);
@@ -30,22 +41,29 @@ export async function datasetView(ref) {
     const wanted = task.value ? [task.value] : SUPERVISED;
     const fits = (entry) => entry.role === "estimator" && entry.tasks.some((each) => wanted.includes(each));
     const kinds = new Set(["auto", ...catalogue.items.filter(fits).map((entry) => entry.kind)]);
-    kinds.delete("blend");
+    if (model?.requested_spec.estimator?.kind !== "blend") kinds.delete("blend");
     fill(estimator, [...kinds].map((kind) => option(kind)));
     for (const { target } of columns) Object.assign(target, { disabled: !supervised(), checked: target.checked && supervised() });
   };
+  task.value = asked.task ?? "";
   task.onchange();
+  const askedKind = asked.estimator?.kind ?? "auto";
+  estimator.value = askedKind;
 
   const result = el("div");
   const onsubmit = acting(result, async () => {
     const target = columns.find((column) => column.target.checked);
     if (supervised() && !target) throw new Error("Pick the column to predict in the table below.");
+    const same = estimator.value === askedKind;
     const job = await call("POST", "train", {}, {
+      ...asked,
+      ...(same ? {} : { estimator: estimator.value, search: undefined, budget_s: undefined }),
+      features: undefined,
+      promote: undefined,
       name: name.value,
       dataset: dataset.dataset,
       target: target?.name,
       task: task.value || undefined,
-      estimator: estimator.value,
       exclude: columns.filter((column) => !column.used.checked && column !== target).map((column) => column.name),
     });
     location.hash = `job=${job.id}`;
