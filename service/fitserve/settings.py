@@ -73,7 +73,11 @@ class Settings(BaseSettings):
     def database(self) -> str:
         if self.database_url:
             return self.database_url.get_secret_value()
-        return f"sqlite:///{self.data_dir.resolve() / 'fitserve.sqlite'}"
+        return f"sqlite:///{self.sqlite_file}"
+
+    @property
+    def sqlite_file(self) -> Path:
+        return self.data_dir.resolve() / "fitserve.sqlite"
 
     @property
     def storage(self) -> str:
