@@ -16,15 +16,14 @@ from obstore.store import S3Store
 from fitserve.errors import Unavailable, noticing_full_disk
 from fitserve.store.blobs import FolderBlobs
 
+PART_BYTES = 8 * 2**20
+"""Files move in parts, since each request has a time limit."""
+
 
 @cache
 def connect(url: str, process: int) -> S3Store:
     """A fork cannot use its parent's connections."""
-    return S3Store.from_url(
-        url,
-        client_options={"timeout": timedelta(hours=1), "read_timeout": timedelta(seconds=60)},
-        retry_config={"max_retries": 4, "retry_timeout": timedelta(seconds=20)},
-    )
+    return S3Store.from_url(url, retry_config={"max_retries": 4, "retry_timeout": timedelta(seconds=20)})
 
 
 @dataclass(frozen=True)
@@ -48,7 +47,7 @@ class S3Blobs:
         with self.bucket() as bucket:
             for file in folder.iterdir():
                 try:
-                    bucket.put(f"{blob}/{file.name}", file, chunk_size=16 * 2**20, max_concurrency=4)
+                    bucket.put(f"{blob}/{file.name}", file, chunk_size=PART_BYTES, max_concurrency=4)
                 except FileNotFoundError as error:
                     raise Unavailable("The S3 bucket does not exist.") from error
 
@@ -63,9 +62,10 @@ class S3Blobs:
 
     def download(self, key: str, path: Path) -> None:
         with self.bucket() as bucket, noticing_full_disk(), NamedTemporaryFile(dir=self.drafts) as draft:
-            found = bucket.get(key)
-            self.trim(self.cache_bytes - found.meta["size"])
-            draft.writelines(found.stream())
+            size = bucket.head(key)["size"]
+            self.trim(self.cache_bytes - size)
+            for start in range(0, size, PART_BYTES):
+                draft.write(bucket.get_range(key, start=start, end=min(size, start + PART_BYTES)))
             draft.flush()
             os.fsync(draft.fileno())
             path.parent.mkdir(parents=True, exist_ok=True)
