@@ -20,6 +20,7 @@ from fitserve.store import jobs as queue
 from fitserve.store.database import take_turns
 from fitserve.store.retries import Keep, Retrying, once
 from fitserve.tables.reader import conform
+from fitserve.tables.stored import StoredTable
 
 log = logging.getLogger(__name__)
 
@@ -52,7 +53,18 @@ class Jobs:
             if spec.positive_label is None and two_classes and filled["task"] == newest.task:
                 filled["positive_label"] = newest.positive_label
         task = find_task(filled.get("task") or spec.task or infer_task(spec, table))
-        filled |= {"task": task.name, "timeout_s": spec.timeout_s or self.settings.max_job_s}
+        spec, other = self.pin(caller, spec.model_copy(update=filled | {"task": task.name}), table)
+        spec = task.resolve(spec, table, self.settings)
+        if other:
+            needed = [table.column(column).feature() for column in (*(spec.features or []), *spec.targets)]
+            conform(other.scan().head(1000).collect(), needed)
+        if newest:
+            require_same_job(name, newest, spec)
+        return spec
+
+    def pin(self, caller: Caller, spec: TrainSpec, table: StoredTable) -> tuple[TrainSpec, StoredTable | None]:
+        """The spec with its time limit and its holdout table's version filled in, and that table."""
+        filled: dict[str, Any] = {"timeout_s": spec.timeout_s or self.settings.max_job_s}
         if filled["timeout_s"] > self.settings.max_job_s:
             raise InvalidSpec(f"`timeout_s` may be at most {self.settings.max_job_s:g}.", loc=("timeout_s",))
         other = self.datasets.open(caller, spec.holdout_dataset) if spec.holdout_dataset else None
@@ -60,13 +72,7 @@ class Jobs:
             if other.dataset.dataset == table.dataset.dataset:
                 raise InvalidSpec("The holdout table is the training table. Name another.", loc=("holdout",))
             filled["holdout"] = Holdout(dataset=other.dataset.dataset)
-        spec = task.resolve(spec.model_copy(update=filled), table, self.settings)
-        if other:
-            needed = [table.column(column).feature() for column in (*(spec.features or []), *spec.targets)]
-            conform(other.scan().head(1000).collect(), needed)
-        if newest:
-            require_same_job(name, newest, spec)
-        return spec
+        return spec.model_copy(update=filled), other
 
     def submit(self, caller: Caller, requested: TrainSpec) -> Job:
         def queue_training(keep: Keep) -> Job:

@@ -3,6 +3,7 @@
 import logging
 import os
 import signal
+import tempfile
 import threading
 from concurrent.futures import BrokenExecutor
 from contextlib import suppress
@@ -45,6 +46,7 @@ def open_runner(worker: Connection, settings: Settings, cores: int) -> Runner:
 def run_job(worker: Connection, kind: str, given: Any, scratch: Path, settings: Settings, cores: int) -> None:
     """Tells the worker of its `progress`, and then that it is `done`, has `failed` or `crashed`, or is `cut off`."""
     configure_logging(settings)
+    tempfile.tempdir = str(scratch)
     try:
         with noticing_full_disk():
             worker.send(("done", handler_for(kind).run(given, open_runner(worker, settings, cores), scratch)))
