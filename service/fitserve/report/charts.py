@@ -34,16 +34,16 @@ STYLE: Any = {
     **dict.fromkeys(("text.color", "axes.labelcolor", "xtick.color", "ytick.color"), INK),
 }
 WIDTH_INCHES, HEIGHT_INCHES = 4.8, 3.3
-LONGEST_LABEL, MOST_NAMED_SERIES = 32, 12
+LONGEST_LABEL, MOST_NAMED_SERIES, MOST_MARKERS = 32, len(COLOURS), 20
 Points = tuple[Sequence[Any] | np.ndarray, Sequence[Any] | np.ndarray]
 
 # The library's settings belong to the whole process.
 drawing = threading.Lock()
 
 
-def short(label: Any) -> str:
+def short(label: Any, longest: int = LONGEST_LABEL) -> str:
     text = " ".join(str(label).split())
-    return text if len(text) <= LONGEST_LABEL else text[: LONGEST_LABEL - 1] + "…"
+    return text if len(text) <= longest else text[: longest - 1] + "…"
 
 
 def chart(
@@ -60,7 +60,7 @@ def chart(
     # A glyph that the library's font lacks is a warning, but it is the browser that draws the text.
     with drawing, matplotlib.rc_context(STYLE), warnings.catch_warnings(action="ignore"):
         figure = Figure((WIDTH_INCHES * (1 + wide), height), layout="constrained")
-        axes = figure.add_subplot(xlabel=short(x), ylabel=short(y))
+        axes = figure.add_subplot(xlabel=short(x, 60), ylabel=short(y, 45))
         for axis in axes.xaxis, axes.yaxis:
             axis.set_major_formatter(FuncFormatter(lambda value, _: f"{round(value, 12) + 0:,.8g}"))
         draw(axes)
@@ -75,20 +75,35 @@ def name_series(axes: Axes, handles: list[Any], names: Sequence[Any]) -> None:
         axes.legend(handles, [short(name) for name in names], handlelength=1.2, **beside)
 
 
+def words_along(axes: Axes, places: Any, words: Any) -> None:
+    """Label the x axis, on a slant where the words would collide."""
+    names = [short(word, 18) for word in words]
+    crowded = len(names) * max(map(len, names)) > 10 * axes.figure.bbox.width / axes.figure.dpi
+    axes.set_xticks(places, names, rotation=40 * crowded, ha="right" if crowded else "center")
+
+
 def guide_line(axes: Axes, guide: Points | None) -> None:
     if guide is not None:
         axes.plot(*guide, color=GREY, linestyle="--", linewidth=1)
 
 
-def lines(title: str, series: Mapping[Any, Points], guide: Points | None = None, **options: Any) -> Chart:
-    """A line for each named series, and a dashed `guide`. The options are those of `chart`."""
+def lines(
+    title: str, series: Mapping[Any, Points], guide: Points | None = None, unit_square: bool = False, **options: Any
+) -> Chart:
+    """A line for each named series, and a dashed `guide`. Words as x are spaced evenly. Options go to `chart`."""
 
     def draw(axes: Axes) -> None:
         guide_line(axes, guide)
-        drawn = [
-            axes.plot(x, np.array(y, float), marker="o" if len(x) <= 15 else "", markersize=3.5, linewidth=1.6)[0]
-            for x, y in series.values()
-        ]
+        drawn = []
+        for x, y in series.values():
+            worded = len(x) > 0 and isinstance(x[0], str | bool)
+            marker = "o" if len(x) <= MOST_MARKERS and not (unit_square and len(series) > 3) else ""
+            drawn += axes.plot(range(len(x)) if worded else x, np.array(y, float), marker=marker, markersize=3.5)
+            if worded:
+                step = -(-len(x) // MOST_MARKERS)
+                words_along(axes, range(0, len(x), step), x[::step])
+        if unit_square:
+            axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
         name_series(axes, drawn, list(series))
 
     return chart(title, draw, **options)

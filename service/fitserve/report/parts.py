@@ -18,6 +18,12 @@ class Subject:
     """Gives one of the model's stored files."""
     analyses: Sequence[dict[str, Any]] = ()
     """The results of its analyses, oldest first."""
+    contributions: dict[str, float] = field(default_factory=dict)
+    """The mean size of each column's contribution to a prediction."""
+
+    def latest(self, kind: str, per: str = "kind") -> list[dict[str, Any]]:
+        """The newest result of this kind of analysis, for each value of the field `per`."""
+        return list({result[per]: result for result in self.analyses if result["kind"] == kind}.values())
 
 
 @dataclass(frozen=True)
@@ -31,6 +37,7 @@ class Chart:
 @dataclass(frozen=True)
 class Table:
     header: Sequence[str]
+    """Without one, each row is a name and some words."""
     rows: Sequence[Sequence[Any]]
     """Numbers are formatted, and None is a dash."""
     title: str = ""
@@ -56,6 +63,17 @@ def shown(value: Any) -> str:
     if isinstance(value, int) or 1000 <= abs(value) < 1e15:
         return f"{value:,.0f}"
     return f"{value:.3f}" if 0.1 <= abs(value) <= 1 else f"{value:.3g}" if abs(value) < 1 else f"{value:.4g}"
+
+
+def settings_text(value: Any) -> str:
+    """Parameters, or one's value, on a line."""
+    if isinstance(value, dict) and "kind" in value:
+        return value["kind"] + (f" ({settings_text(value['params'])})" if value.get("params") else "")
+    if isinstance(value, dict):
+        return ", ".join(f"{name} = {settings_text(inner)}" for name, inner in value.items())
+    if isinstance(value, list):
+        return f"[{', '.join(map(settings_text, value))}]"
+    return f"{value:.4g}" if isinstance(value, float) else "none" if value is None else str(value)
 
 
 METRIC_NAMES = {

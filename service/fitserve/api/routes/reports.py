@@ -11,4 +11,4 @@ router = make_router("evaluating")
 @router.get("/models/{ref}/report", response_class=HTMLResponse)
 def get_report(caller: Trainer, ref: ModelRef, services: ServicesDep) -> HTMLResponse:
     """One self-contained page: the verdict, the scores and their charts."""
-    return HTMLResponse(report(services.models, caller, ref))
+    return HTMLResponse(report(services.models, services.predictions, caller, ref))

@@ -21,6 +21,7 @@ LOC = "query", "explain"
 MOST_CONTRIBUTIONS = 2_000_000
 WALKS, MOST_CELLS, CELLS_AT_A_TIME = 64, 400_000_000, 4_000_000
 MOST_SAMPLED_PREDICTIONS = 2_000_000
+SUMMARY_ROWS, SUMMARY_COLUMNS, SUMMARY_WALKS, SUMMARY_CELLS = 100, 100, 12, 1500
 LOG_LINKS = "poisson", "gamma", "tweedie"
 
 
@@ -91,6 +92,13 @@ def explained(output: Output, classes: np.ndarray | None) -> np.ndarray:
     return (output.values == classes).astype(float) if table is None else table[np.arange(len(classes)), classes]
 
 
+def scale_of(output: Output, classifies: bool) -> Any:
+    """What kind of number that is."""
+    if not classifies:
+        return "prediction"
+    return "score" if output.proba is None and output.scores is not None else "probability"
+
+
 def walk(
     model: Loaded, frame: pl.DataFrame, classes: np.ndarray | None, starts: pl.DataFrame, turns: np.ndarray
 ) -> np.ndarray:
@@ -128,10 +136,10 @@ def by_sampling(
         path = walk(model, frame[rows], None if classes is None else classes[rows], training.head(walks), turns)
         values[rows] = np.take_along_axis(np.diff(path), turns[None], axis=2).mean(axis=1)
         base[rows] = path[:, :, 0].mean(axis=1)
-    by_score = output.proba is None and output.scores is not None
-    scale: Any = "prediction" if classes is None else "score" if by_score else "probability"
     method = f"Shapley values, approximated from {walks} training rows and column orders"
-    return Contributions(values, base, Explanation(method=method, exact=False, scale=scale))
+    return Contributions(
+        values, base, Explanation(method=method, exact=False, scale=scale_of(output, classes is not None))
+    )
 
 
 def explain(model: Loaded, frame: pl.DataFrame, walks: int = WALKS) -> tuple[Contributions, np.ndarray | None]:
@@ -145,3 +153,13 @@ def explain(model: Loaded, frame: pl.DataFrame, walks: int = WALKS) -> tuple[Con
     if terms is None or frame.is_empty():
         return by_sampling(model, frame, output, classes, walks), classes
     return exactly(model, frame, classes, orjson.loads(terms)), classes
+
+
+def typical_contributions(model: Loaded) -> dict[str, float]:
+    """The mean size of each column's contribution on a few training rows; nothing where that would be slow."""
+    training, exact = reference(model), model.file(TERMS) is not None
+    if training is None or not (exact or training.width <= SUMMARY_COLUMNS):
+        return {}
+    rows = training.tail(SUMMARY_ROWS if exact else min(SUMMARY_ROWS, SUMMARY_CELLS // training.width))
+    sizes = np.abs(explain(model, rows, SUMMARY_WALKS)[0].values).mean(axis=0)
+    return dict(zip(training.columns, sizes.tolist(), strict=True))

@@ -12,8 +12,12 @@ from fitserve.schemas.datasets import Feature
 from fitserve.schemas.spec import TrainSpec
 
 
+def is_supervised(spec: TrainSpec) -> bool:
+    return spec.task in ("classification", "regression")
+
+
 def predicts_one_column(spec: TrainSpec) -> bool:
-    return spec.task in ("classification", "regression") and len(spec.targets) == 1
+    return is_supervised(spec) and len(spec.targets) == 1
 
 
 def unwrapped(model: Any) -> Any:

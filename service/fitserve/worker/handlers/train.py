@@ -5,13 +5,11 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-import polars as pl
-
 from fitserve import promotion
 from fitserve.errors import FitserveError
-from fitserve.learning.diagnosis.reuse import HARMFUL_VERSIONS, NOTED_VERSIONS, holdout_of, reuse_check
+from fitserve.learning.diagnosis.holdouts import HARMFUL_VERSIONS, NOTED_VERSIONS, held_out, holdout_of, reuse_check
 from fitserve.learning.runner import Runner
-from fitserve.learning.task import Order, Trained, find_task
+from fitserve.learning.task import Order, find_task
 from fitserve.models import Models
 from fitserve.schemas.common import Paging
 from fitserve.schemas.keys import Caller
@@ -19,6 +17,7 @@ from fitserve.schemas.spec import TrainSpec
 from fitserve.services import Services
 from fitserve.serving.package import Package, write_package
 from fitserve.store import Record, versions
+from fitserve.tables.stored import StoredTable
 
 MOST_VERSIONS_READ = 30
 
@@ -47,20 +46,18 @@ def holdout_uses(models: Models, spec: TrainSpec) -> int:
     return count
 
 
-def held_out(order: Order, trained: Trained) -> pl.DataFrame:
-    if order.holdout is not None:
-        return order.holdout.read()
-    rows = [] if trained.predictions is None else trained.predictions.filter(split="holdout")["row"].to_list()
-    return order.table.read()[rows] if rows else order.table.scan().head(0).collect()
+def tables_of(services: Services, job: Record) -> tuple[StoredTable, StoredTable | None]:
+    holdout = services.datasets.open(Caller(), job.holdout_dataset) if job.holdout_dataset else None
+    return services.datasets.open(Caller(), job.dataset), holdout
 
 
 class Train:
     kind = "train"
 
     def gather(self, services: Services, job: Record) -> Given:
-        table = services.datasets.open(Caller(), job.dataset)
-        holdout = services.datasets.open(Caller(), job.holdout_dataset) if job.holdout_dataset else None
-        order = Order(TrainSpec.model_validate(job.payload["spec"]), job.payload["requested"], table, holdout)
+        order = Order(
+            TrainSpec.model_validate(job.payload["spec"]), job.payload["requested"], *tables_of(services, job)
+        )
         incumbent = promotion.incumbent(services.models, job.name) if order.spec.promote == "if_better" else None
         return Given(order, incumbent, holdout_uses(services.models, order.spec))
 
@@ -75,7 +72,8 @@ class Train:
         if order.spec.promote != "if_better":
             return promotion.Judged(written)
         runner.report(0.98, "comparing")
-        return promotion.Judged(written, promotion.judge(written, given.incumbent, partial(held_out, order, trained)))
+        rows = partial(held_out, order, trained.predictions)
+        return promotion.Judged(written, promotion.judge(written, given.incumbent, rows))
 
     def commit(self, services: Services, job: Record, outcome: promotion.Judged) -> None:
         always = job.payload["spec"]["promote"] == "always"

@@ -1,11 +1,22 @@
-"""A holdout that has scored many versions has, through their maker's choices, become training data."""
+"""Which rows a model was kept from, and how often they have been used."""
 
 from typing import Any
 
+import polars as pl
+
+from fitserve.learning.task import Order
 from fitserve.schemas.evaluations import Check
 from fitserve.schemas.spec import TrainSpec
 
 NOTED_VERSIONS, HARMFUL_VERSIONS = 5, 10
+
+
+def held_out(order: Order, predictions: pl.DataFrame | None) -> pl.DataFrame:
+    """The holdout's rows with all their columns, found from the model's row-by-row record."""
+    if order.holdout is not None:
+        return order.holdout.read()
+    rows = pl.Series([]) if predictions is None else predictions.filter(split="holdout")["row"]
+    return order.table.read()[rows] if len(rows) else order.table.scan().head(0).collect()
 
 
 def holdout_of(spec: TrainSpec) -> Any:
@@ -14,7 +25,10 @@ def holdout_of(spec: TrainSpec) -> Any:
 
 
 def reuse_check(earlier: int) -> Check | None:
-    """`earlier` counts the name's versions that the same rows scored, and may stop at `HARMFUL_VERSIONS`."""
+    """A holdout that has scored many versions has, through their maker's choices, become training data.
+
+    `earlier` counts the name's versions that the same rows scored, and may stop at `HARMFUL_VERSIONS`.
+    """
     if earlier < NOTED_VERSIONS:
         return None
     harmful = earlier >= HARMFUL_VERSIONS
