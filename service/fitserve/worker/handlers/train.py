@@ -51,6 +51,10 @@ def tables_of(services: Services, job: Record) -> tuple[StoredTable, StoredTable
     return services.datasets.open(Caller(), job.dataset), holdout
 
 
+def order_of(services: Services, job: Record) -> Order:
+    return Order(TrainSpec.model_validate(job.payload["spec"]), job.payload["requested"], *tables_of(services, job))
+
+
 class Train:
     kind = "train"
 
