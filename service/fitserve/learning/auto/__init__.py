@@ -1,45 +1,115 @@
-"""`auto`: the best of a few recipes by cross-validation."""
+"""`auto`: tries, tunes and blends estimators within a budget of time, and resolves to a `blend`."""
 
-import numpy as np
+import math
+import time
+from dataclasses import replace
 
-from fitserve.errors import InvalidSpec, JobFailed
-from fitserve.learning.context import Recipe
+from pydantic import ValidationError
+
+from fitserve import catalogue
+from fitserve.catalogue.entry import Params
+from fitserve.errors import InvalidSpec, JobFailed, Location
+from fitserve.learning.auto.planning import Brief, suits
+from fitserve.learning.auto.selection import Selection
+from fitserve.learning.auto.several import choose_for_several
 from fitserve.learning.folds import Fold, Trial, run_trial
-from fitserve.learning.metrics import as_loss
 from fitserve.learning.resolving import resolve_recipe
 from fitserve.learning.runner import Runner
+from fitserve.learning.splits import Split
 from fitserve.learning.study import Choice, Study
-from fitserve.schemas.evaluations import Contender
-from fitserve.schemas.spec import TrainSpec
+from fitserve.schemas.spec import Component, TrainSpec
 from fitserve.tables.stored import StoredTable
+
+USUAL_BUDGET, MOST_USUAL_BUDGET = 10, 600
+CELLS_IN_USUAL_BUDGET = 1_000_000
+# Kept for checking, compiling and storing the model, on top of as long again as reading the table took.
+STORING_SECONDS, STORING_SHARE = 0.3, 0.02
+
+
+def usual_budget(spec: TrainSpec, cells: int) -> float:
+    """It grows with the root of the table's size, and nested folds each get as much again."""
+    runs = 1 + spec.cv.folds * spec.cv.repeats if spec.cv and spec.cv.nested else 1
+    seconds = USUAL_BUDGET * math.sqrt(max(1, cells / CELLS_IN_USUAL_BUDGET)) * runs
+    return float(min(round(seconds), MOST_USUAL_BUDGET))
+
+
+def resolve_member(member: Params, spec: TrainSpec, loc: Location) -> Params:
+    """What a member leaves unset of its preprocessing comes from the spec's, and else suits its estimator."""
+    try:
+        own = TrainSpec.model_validate(
+            {"dataset": ""} | {name: member[name] for name in ("preprocessing", "estimator")}
+        )
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InvalidSpec(
+            f"A member's {first['loc'][0]} is invalid: {first['msg']}.", loc=(*loc, *first["loc"])
+        ) from None
+    kind, task = own.estimator.kind, str(spec.task)
+    if kind in ("auto", "blend"):
+        raise InvalidSpec(f"{kind!r} cannot be a member of a blend.", loc=(*loc, "estimator"))
+    given = spec.preprocessing.model_dump() | own.preprocessing.model_dump(exclude_unset=True)
+    recipe = resolve_recipe({"preprocessing": given, "estimator": own.estimator.model_dump()}, task, loc)
+    entry, params = catalogue.find("estimator", kind, task), recipe["estimator"]["params"]
+    faults = {
+        "cannot use weights": spec.weight and not catalogue.able("estimator", recipe["estimator"], task, "weights"),
+        "gives no scores to blend": task == "classification" and not entry.ranks(params),
+    }
+    for fault, found in faults.items():
+        if found:
+            raise InvalidSpec(f"The member {kind!r} {fault}.", loc=(*loc, "estimator"))
+    return member | recipe
 
 
 def resolve_auto(spec: TrainSpec, table: StoredTable) -> TrainSpec:
-    """Fill in what `auto` decides at submit. Its preprocessing stays as it was asked for."""
-    if spec.cv is None or spec.search is not None:
-        raise InvalidSpec("`auto` chooses by cross-validation: it needs `cv`, and takes no `search`.")
-    return spec
+    """Check `auto` or a `blend` at submit. The spec's own preprocessing stays as it was asked for."""
+    if spec.search is not None:
+        raise InvalidSpec(f"{spec.estimator.kind!r} takes no `search`. Name an estimator to search.", loc=("search",))
+    if spec.estimator.kind == "auto":
+        columns = len(spec.features or table.columns)
+        budget = spec.budget_s or min(
+            usual_budget(spec, table.dataset.rows * columns), (spec.timeout_s or math.inf) / 2
+        )
+        return spec.model_copy(update={"budget_s": budget})
+    params, loc = spec.estimator.params, ("estimator", "params")
+    if params.get("threshold") is not None and table.column(spec.targets[0]).distinct != 2:
+        raise InvalidSpec("`threshold` needs a target with two classes. Use `balance`.", loc=(*loc, "threshold"))
+    members = [resolve_member(member, spec, (*loc, "members", place)) for place, member in enumerate(params["members"])]
+    return spec.model_copy(update={"estimator": Component(kind="blend", params=params | {"members": members})})
 
 
 def choose_auto(study: Study, runner: Runner) -> Choice:
-    spec, metric = study.spec, str(study.spec.metric)
-    kinds = ["logistic" if spec.task == "classification" else "ridge", "lightgbm", "random_forest"]
+    spec, problem, now = study.spec, study.problem, time.time()
+    assert problem.truth is not None
+    budget = spec.budget_s or usual_budget(spec, len(study.training) * len(problem.columns.features))
+    end = runner.started + (1 - STORING_SHARE) * budget - STORING_SECONDS - (now - runner.started)
+    outer = study.splits if spec.cv and spec.cv.nested else []
+    again = spec.refit and len(study.holdout) > 0
+    own = study.splits if suits(spec.cv) else []
+    metric, share = str(spec.metric), budget / (1 + len(outer))
     given = spec.preprocessing.model_dump()
-    recipes: list[Recipe] = [resolve_recipe({"estimator": k, "preprocessing": given}, str(spec.task)) for k in kinds]
-    trials = [Trial(recipe, split) for recipe in recipes for split in study.splits]
-    results: dict[int, Fold] = {}
-    for trial, fold in runner.map(run_trial, study.problem, trials):
-        results[id(trial)] = fold
-        runner.report(0.8 * len(results) / len(trials), "choosing")
-    board, folds = [], {}
-    for kind, recipe in zip(kinds, recipes, strict=True):
-        folds[kind] = [results[id(trial)] for trial in trials if trial.recipe is recipe]
-        scores = [fold.metrics.get(metric) for fold in folds[kind]]
-        mean = None if None in scores else float(np.mean(np.array(scores)))
-        board.append(Contender(name=kind, score=mean, seconds=sum(fold.seconds for fold in folds[kind]), weight=0))
-    ranked = sorted((row for row in board if row.score is not None), key=lambda row: as_loss(metric, row.score or 0))
-    if not ranked:
-        raise JobFailed(f"No estimator could be scored by {metric} on every fold.")
-    for rank, row in enumerate(ranked, 1):
-        row.rank, row.weight = rank, float(rank == 1)
-    return Choice(recipes[kinds.index(ranked[0].name)], folds[ranked[0].name], biased=True, leaderboard=board)
+    whole = Brief(problem, metric, given, spec.cv, study.training, study.holdout, own, share, end, again)
+
+    def report(stage: str) -> None:
+        runner.report(0.8 * min(1.0, (time.time() - runner.started) / budget), stage)
+
+    def choose(brief: Brief) -> Choice:
+        if len(spec.targets) > 1:
+            return choose_for_several(brief, runner, report)
+        return Selection(brief, runner, report).run()
+
+    def choose_inside(split: Split, runs_left: int) -> Fold:
+        """The fold's test rows play no part until the blend is fitted."""
+        until = time.time() + (end - time.time()) / runs_left
+        choice = choose(replace(whole, rows=split.training(), test=split.test, splits=[], end=until, again=False))
+        fold = choice.final or next(iter(runner.map(run_trial, problem, [Trial(choice.recipe, split)])))[1]
+        if fold.error:
+            raise JobFailed(f"A nested fold could not be fitted: {fold.error}")
+        return Fold(fold.output, fold.metrics)
+
+    nested = [choose_inside(split, 1 + len(outer) - place) for place, split in enumerate(outer)]
+    choice = choose(whole)
+    chosen_on = len(choice.splits[0].pool) if choice.splits else 0
+    choice.details["auto"] = {"rows_chosen_on": chosen_on, "training_rows": len(study.training)}
+    if outer:
+        return replace(choice, folds=nested, splits=None, biased=False)
+    return choice if own and choice.splits else replace(choice, folds=None, splits=None)

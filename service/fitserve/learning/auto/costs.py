@@ -1,0 +1,94 @@
+"""What members will cost to fit on all the training rows and to serve, going by what their folds took."""
+
+from dataclasses import dataclass
+
+from fitserve.catalogue.entry import Params
+from fitserve.learning.auto.losses import Judge
+from fitserve.learning.auto.portfolio import MOST_KERNEL_ROWS
+from fitserve.learning.auto.standings import Entrant, Team, vote
+
+# With r times the rows, a model's size grows by r to this power.
+GROWTH = {"lightgbm": 0.35, "averaged_mlp": 0.6}
+LEAF_GROWTH = 0.3
+# A refit also writes its model out and sends it back.
+OVERHEAD = 1.25
+# Preparing and fitting hold about this many copies of the prepared matrix.
+COPIES = 4
+# In units of one row's walk down one tree, or its likeness to one training row of a kernel.
+MOST_STEPS_A_PREDICTION = 8000
+
+
+@dataclass(frozen=True)
+class Costs:
+    rows: int
+    fold_rows: float
+    scored_rows: int
+    """The rows that each refitted member then predicts."""
+    outputs: int
+    cores: int
+    spare_bytes: float
+    again: bool
+    """Whether the blend is then fitted once more, one member after another."""
+
+    def most_rows(self, entrant: Entrant) -> int:
+        most = self.spare_bytes / self.cores / (COPIES * entrant.row_bytes or 1)
+        most = min(most, 1.25 * MOST_KERNEL_ROWS) if entrant.candidate.kind == "kernel_ridge" else most
+        return int(min(self.rows, max(most, self.fold_rows)))
+
+    def seconds(self, entrant: Entrant, rows: int | None = None) -> float:
+        """On one core. A booster is costed at its present size, and grows only as far as time allows."""
+        ratio, kind = (rows or self.most_rows(entrant)) / self.fold_rows, entrant.candidate.kind
+        power = {"kernel_ridge": 2.5, "averaged_mlp": 0.8}.get(kind, 1.0)
+        scoring = self.scored_rows / self.fold_rows * (1.0 if kind == "lightgbm" else 0.2)
+        return OVERHEAD * entrant.seconds * (ratio**power + scoring)
+
+    def threads(self, members: int) -> int:
+        """Threads pay only on large tables."""
+        return max(1, self.cores // members) if self.rows > 50_000 else 1
+
+    def wall(self, entrants: list[Entrant], rows: int | None = None) -> float:
+        if not entrants:
+            return 0.0
+        speed = self.threads(len(entrants)) ** 0.6
+        each = [self.seconds(e, rows) / (speed if e.candidate.kind == "lightgbm" else 1) for e in entrants]
+        return max(*each, sum(each) / self.cores) + self.again * 1.25 * sum(each)
+
+    def steps(self, entrant: Entrant) -> float:
+        """The work of predicting one row."""
+        if entrant.candidate.kind == "kernel_ridge":
+            return self.most_rows(entrant) * (0.5 + entrant.row_bytes / 2400)
+        return entrant.value * self.outputs if entrant.candidate.kind == "lightgbm" else 100
+
+    def affordable(self, entrants: list[Entrant], judge: Judge, seconds: float) -> Team:
+        """The best team that can be refitted in time and served quickly. The best single entrant is never barred."""
+        team, best = vote(entrants, judge), min(entrants, key=lambda entrant: entrant.loss, default=None)
+        while len(team.entrants) > 1:
+            late = self.wall(team.entrants) > seconds
+            if not late and sum(map(self.steps, team.entrants)) <= MOST_STEPS_A_PREDICTION:
+                break
+            cost = self.seconds if late else self.steps
+            barred = max(
+                (pair for pair in zip(team.entrants, team.weights, strict=True) if pair[0] is not best),
+                key=lambda pair: cost(pair[0]) / pair[1],
+            )[0]
+            entrants = [entrant for entrant in entrants if entrant is not barred]
+            team = vote(entrants, judge)
+        return team
+
+    def rows_within(self, entrant: Entrant, seconds: float) -> int:
+        """The most rows on which a lone member can be refitted in time, but no fewer than a fold had."""
+        rows = self.most_rows(entrant)
+        while rows > 2 * self.fold_rows and self.wall([entrant], rows) > seconds:
+            rows = int(0.85 * rows)
+        return rows
+
+    def scaled(self, entrant: Entrant, rows: int) -> Params:
+        """The member that suits this many rows."""
+        candidate, ratio = entrant.candidate, rows / self.fold_rows
+        member = candidate.at(entrant.value * ratio ** GROWTH.get(candidate.kind, 0))
+        params = member["estimator"]["params"]
+        if ratio > 2 and candidate.kind == "lightgbm":
+            params["num_leaves"] = round(params["num_leaves"] * ratio**LEAF_GROWTH)
+        if ratio > 2 and candidate.kind == "extra_trees":
+            params["min_samples_leaf"] = round(params["min_samples_leaf"] * ratio)
+        return member | {"max_rows": rows if rows < self.rows else None}
