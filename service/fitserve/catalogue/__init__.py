@@ -6,7 +6,7 @@ from fitserve.catalogue.entry import Entry, Role
 from fitserve.discovery import discover
 from fitserve.errors import InvalidSpec, Location, listing, suggest
 
-__all__ = ["Entry", "Impossible", "Role", "able", "entries", "find", "members", "resolve"]
+__all__ = ["Entry", "Impossible", "Part", "Role", "able", "entries", "find", "inside", "members", "resolve"]
 
 Part = dict[str, Any]
 """`{"kind", "params"}`."""
@@ -57,10 +57,21 @@ def resolve(role: Role, part: str | dict[str, Any], task: str, loc: Location) ->
 
 def members(params: dict[str, Any]) -> list[Part]:
     """The estimators that an estimator or step hands its matrix to."""
-    return params.get("estimators") or ([params["estimator"]] if params.get("estimator") else [])
+    parts = params.get("estimators") or ([params["estimator"]] if params.get("estimator") else [])
+    return [*parts, params["final_estimator"]] if params.get("passthrough") else parts
+
+
+def inside(part: Part) -> list[Part]:
+    """A resolved estimator and all that it is made of."""
+    params = part["params"]
+    nested = [*params.get("estimators", []), params.get("estimator"), params.get("final_estimator")]
+    return [part, *(inner for member in nested if member for inner in inside(member))]
 
 
 def able(role: Role, part: Part, task: str, ability: Literal["weights", "missing", "sparse"]) -> bool:
     """Whether a resolved part, and every estimator inside it, has this flag of its entry."""
-    inside = all(able("estimator", member, task, ability) for member in members(part["params"]))
-    return inside and getattr(find(role, part["kind"], task), ability)
+    entry, params = find(role, part["kind"], task), part["params"]
+    if not getattr(entry, ability) or (ability == "sparse" and entry.dense_for(params)):
+        return False
+    inner = inside(part)[1:] if ability == "weights" else members(params)
+    return all(able("estimator", member, task, ability) for member in inner)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 
-from fitserve.catalogue.entry import ANY_TASK, Entry, Params
+from fitserve.catalogue.entry import ANY_TASK, CLASSIFICATION, REGRESSION, Entry, Params
 from fitserve.catalogue.params import FLAG, NULL, Choice, ListOf, Param, Real, Whole
 
 MAX_LEVELS = Param(Whole() | NULL, None)
@@ -62,6 +62,13 @@ ENTRIES = [
         "Each level's place in sorted order, or that of the `max_levels` commonest. Other levels are -1.",
         {ANY_TASK: None},
         {"max_levels": MAX_LEVELS},
+        role="encoder",
+    ),
+    Entry(
+        "target",
+        "Each level's mean target, shrunk by `smooth`. Training rows get theirs from `cv` inner folds.",
+        {CLASSIFICATION: None, REGRESSION: None},
+        {"smooth": Param(Choice("auto") | Real(), "auto"), "cv": Param(Whole(2, 100), 5)},
         role="encoder",
     ),
     Entry(

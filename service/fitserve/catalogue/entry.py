@@ -43,6 +43,8 @@ class Entry:
     missing: bool = False
     """Takes missing numbers as they are."""
     sparse: bool = False
+    dense_for: Callable[[Params], bool] = lambda params: False
+    """The parameters with which it takes no sparse matrix after all."""
     categories: bool = False
     """Splits on ordinal codes as unordered categories."""
     unlabelled: bool = False

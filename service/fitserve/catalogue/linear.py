@@ -23,11 +23,10 @@ def ridge_faults(params: Params) -> dict[str, bool]:
 
 def logistic_faults(params: Params) -> dict[str, bool]:
     penalty, solver = params["penalty"], params["solver"]
-    l1_share = {None: 0, "l1": 1}.get(penalty, params["l1_ratio"])
+    l1_share = 0 if penalty is None else 1 if penalty == "l1" else params["l1_ratio"]
     return {
-        "an L1 penalty needs the solver 'saga' or 'liblinear'": l1_share
-        and solver.startswith(("newton", "sag"))
-        and solver != "saga",
+        "an L1 penalty needs the solver 'saga' or 'liblinear'": l1_share > 0
+        and solver not in ("lbfgs", "saga", "liblinear"),
         "the solver 'liblinear' needs the penalty 'l1' or 'l2'": solver == "liblinear"
         and (not penalty or 0 < l1_share < 1),
     }
@@ -49,6 +48,7 @@ ENTRIES = [
         {REGRESSION: "sklearn.linear_model.LinearRegression"},
         {"fit_intercept": INTERCEPT, "positive": Param(FLAG, False)},
         preprocessing=with_reference_level,
+        dense_for=lambda params: params["positive"],
         weights=True,
         sparse=True,
     ),
@@ -68,6 +68,7 @@ ENTRIES = [
         weights=True,
         sparse=True,
         probabilities=lambda params: False,
+        dense_for=lambda params: params["solver"] in ("svd", "cholesky", "saga"),
         faults=ridge_faults,
     ),
     Entry(
@@ -101,6 +102,7 @@ ENTRIES = [
             "class_weight": CLASS_WEIGHT,
         },
         preprocessing=lambda params: SCALED if params["penalty"] else with_reference_level(params),
+        dense_for=lambda params: params["solver"] == "newton-cholesky",
         faults=logistic_faults,
         weights=True,
         sparse=True,

@@ -17,6 +17,7 @@ ENTRIES = [
             "leaf_size": Param(Whole(), 30),
         },
         sparse=True,
+        dense_for=lambda params: params["metric"] == "chebyshev" or params["p"] not in (1, 2),
         faults=lambda params: {
             "the metric 'cosine' needs the algorithm 'auto' or 'brute'": params["metric"] == "cosine"
             and params["algorithm"].endswith("tree")

@@ -88,6 +88,7 @@ ENTRIES = [
         },
         role="step",
         sparse=True,
+        dense_for=lambda params: params["score_func"].startswith("mutual_info"),
     ),
     Entry(
         "select_from_model",

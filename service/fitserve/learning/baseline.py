@@ -13,6 +13,8 @@ from fitserve.schemas.evaluations import Baseline
 
 def constant_output(truth: Truth, count: int) -> Output:
     """The mean or the class frequencies of `truth`, for `count` rows."""
+    if truth.parts:
+        return Output.stack([constant_output(part, count) for part in truth.parts])
     if truth.classes is None:
         return Output(np.full(count, np.average(truth.y, weights=truth.weights)))
     sizes = np.bincount(truth.y, truth.weights, len(truth.classes))

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from fitserve.learning.data import Problem, Rows
+from fitserve.learning.output import Labels
 
 Recipe = dict[str, Any]
 """`{"preprocessing": …, "estimator": …}` as a resolved spec has them."""
@@ -39,6 +40,21 @@ class Fit:
     def weights(self) -> np.ndarray | None:
         truth = self.problem.truth
         return None if truth is None or truth.weights is None else truth.weights[self.rows]
+
+    @cached_property
+    def one_class(self) -> bool:
+        truth = self.problem.truth
+        return truth is not None and truth.classes is not None and not np.ptp(truth.y[self.rows])
+
+    @cached_property
+    def targets(self) -> list["Fit"]:
+        """For several targets, the fit of each; else none."""
+        count = 0 if self.problem.truth is None else len(self.problem.truth.parts)
+        return [replace(self, problem=self.problem.for_target(place)) for place in range(count)]
+
+    @cached_property
+    def labels(self) -> Labels:
+        return [fit.classes for fit in self.targets if fit.classes is not None] or self.classes
 
     def part(self, places: np.ndarray) -> "Fit":
         """The fit of some rows of this fit's matrix."""

@@ -1,7 +1,7 @@
 """A table's columns as NumPy arrays, which every fit of a job shares."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from operator import attrgetter, methodcaller
 from typing import Any
@@ -93,9 +93,23 @@ class Truth:
     classes: np.ndarray | None = None
     positive: int | None = None
     weights: np.ndarray | None = None
+    parts: tuple["Truth", ...] = ()
+    """For several targets, the truth of each. `y` then has a column for each, and `classes` is None."""
+
+    @classmethod
+    def stack(cls, parts: Sequence["Truth"]) -> "Truth":
+        """The truth about one target or several."""
+        if len(parts) == 1:
+            return parts[0]
+        return cls(np.column_stack([part.y for part in parts]), weights=parts[0].weights, parts=tuple(parts))
+
+    @property
+    def each(self) -> tuple["Truth", ...]:
+        return self.parts or (self,)
 
     def take(self, rows: Rows) -> "Truth":
-        return Truth(self.y[rows], self.classes, self.positive, None if self.weights is None else self.weights[rows])
+        weights, parts = None if self.weights is None else self.weights[rows], (part.take(rows) for part in self.parts)
+        return Truth(self.y[rows], self.classes, self.positive, weights, tuple(parts))
 
 
 @dataclass(frozen=True)
@@ -117,6 +131,10 @@ class Problem:
     def constrained(self) -> bool:
         """Whether a random split of the rows would break `group` or `order_by`."""
         return self.groups is not None or self.order is not None
+
+    def for_target(self, place: int) -> "Problem":
+        assert self.truth is not None
+        return replace(self, truth=self.truth.each[place])
 
     def take(self, rows: Rows) -> Truth:
         assert self.truth is not None

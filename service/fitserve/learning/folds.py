@@ -2,20 +2,25 @@
 
 import time
 import warnings
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
+from fitserve.errors import JobFailed
 from fitserve.learning.context import Fit, Recipe
 from fitserve.learning.data import Problem, Rows
 from fitserve.learning.fitting import Fitted, fit_recipe
 from fitserve.learning.metrics import measure
 from fitserve.learning.output import Output
+from fitserve.learning.runner import Runner
 from fitserve.learning.splits import Split
 from fitserve.schemas.common import Metrics
 
 MOST_TRAINING_ROWS_SCORED = 20_000
+BATCHES_PER_CORE = 16
 
 
 @dataclass(frozen=True)
@@ -51,23 +56,56 @@ def reason(error: Exception) -> str:
     return " ".join(str(error).split())[:500] or type(error).__name__
 
 
-def run_trial(problem: Problem, trial: Trial) -> Fold:
+@contextmanager
+def attempt() -> Iterator[Fold]:
+    """A fold that records the block's time, its failure to converge, and its error."""
     fold, started = Fold(), time.perf_counter()
-    train, test = trial.split.training(), trial.split.test
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", ConvergenceWarning)
         try:
-            fitted = fit_recipe(trial.recipe, Fit(problem, train, trial.final, trial.threads))
-            if len(test):
-                fold.output = fitted.output(problem.columns, test)
-                fold.metrics = measure(problem.take(test), fold.output)
-            if trial.final:
-                fold.fitted, fold.train_rows = fitted, evenly(train, MOST_TRAINING_ROWS_SCORED)
-                fold.train_output = fitted.output(problem.columns, fold.train_rows)
+            yield fold
         except MemoryError:
             raise
         except Exception as error:  # A library may refuse data or parameters with any class of error.
             fold.error = reason(error)
     fold.converged = not any(issubclass(warning.category, ConvergenceWarning) for warning in caught)
     fold.seconds = time.perf_counter() - started
+
+
+def run_trial(problem: Problem, trial: Trial) -> Fold:
+    train, test = trial.split.training(), trial.split.test
+    with attempt() as fold:
+        fitted = fit_recipe(trial.recipe, Fit(problem, train, trial.final, trial.threads))
+        if len(test):
+            fold.output = fitted.output(problem.columns, test)
+            fold.metrics = measure(problem.take(test), fold.output)
+        if trial.final:
+            fold.fitted, fold.train_rows = fitted, evenly(train, MOST_TRAINING_ROWS_SCORED)
+            fold.train_output = fitted.output(problem.columns, fold.train_rows)
     return fold
+
+
+def batches(count: int, cores: int) -> list[range]:
+    """Many small pieces of work as fewer tasks, so that handing them out costs less than doing them."""
+    size = max(1, count // (BATCHES_PER_CORE * cores))
+    return [range(start, min(start + size, count)) for start in range(0, count, size)]
+
+
+def run_batch(shared: tuple[Problem, list[Trial]], batch: range) -> list[Fold]:
+    problem, trials = shared
+    return [run_trial(problem, trials[place]) for place in batch]
+
+
+def run_trials(problem: Problem, trials: list[Trial], runner: Runner, progress: tuple[float, float]) -> list[Fold]:
+    """The folds of trials that must all succeed, in order. Cores that the trials leave idle become their threads."""
+    if not trials:
+        return []
+    threads = max(1, runner.cores // len(trials))
+    trials, done = [replace(trial, threads=threads) for trial in trials], dict[int, Fold]()
+    for batch, folds in runner.map(run_batch, (problem, trials), batches(len(trials), runner.cores), threads):
+        for place, fold in zip(batch, folds, strict=True):
+            if fold.error:
+                raise JobFailed(f"{trials[place].recipe['estimator']['kind']} could not be fitted: {fold.error}")
+            done[place] = fold
+        runner.report(progress[0] + (progress[1] - progress[0]) * len(done) / len(trials), "fitting")
+    return [done[place] for place in range(len(trials))]

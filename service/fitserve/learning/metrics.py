@@ -13,7 +13,7 @@ LABEL_METRICS = ("accuracy", "balanced_accuracy", "precision", "recall", "f1", "
 RANKING_METRICS = ("roc_auc", "average_precision")
 PROBABILITY_METRICS = ("log_loss", "brier")
 REGRESSION_METRICS = ("rmse", "mse", "mae", "r2", "mape")
-LOWER_IS_BETTER = {*PROBABILITY_METRICS, "rmse", "mse", "mae", "mape", "mase", "smape"}
+LOWER_IS_BETTER = {*PROBABILITY_METRICS, "rmse", "mse", "mae", "mape", "mase", "smape", "bic", "hamming_loss"}
 
 
 def as_loss(metric: str, value: float) -> float:
@@ -143,6 +143,26 @@ class ClassScorer(Scorer):
         return max(self.mean(squares), 0) / (2 if len(self.actual) == 2 else 1)
 
 
+def measure_several(truth: Truth, output: Output, names: Iterable[str] | None) -> Metrics:
+    """The mean over the targets, except that `accuracy` asks for all of a row's labels to be right."""
+    each = [measure(*pair, names) for pair in zip(truth.parts, output.parts, strict=True)]
+    means: Metrics = {}
+    for name in each[0]:
+        values = [metrics.get(name) for metrics in each]
+        # As in the mean over classes, an undefined precision or recall counts as 0 and an undefined area not at all.
+        defined = [value or 0 for value in values if value is not None or name in LABEL_METRICS]
+        means[name] = (
+            float(np.mean(defined)) if defined and (None not in values or name not in REGRESSION_METRICS) else None
+        )
+    if truth.parts[0].classes is not None:
+        scorer, right = Scorer(truth, output), truth.y == output.values
+        means |= {
+            "accuracy": finite(scorer.mean(right.all(axis=1))),
+            "hamming_loss": finite(scorer.mean(1 - right.mean(axis=1))),
+        }
+    return {name: means[name] for name in names or means}
+
+
 def scorer_for(truth: Truth, output: Output) -> Scorer:
     return (RegressionScorer if truth.classes is None else ClassScorer)(truth, output)
 
@@ -150,5 +170,7 @@ def scorer_for(truth: Truth, output: Output) -> Scorer:
 @np.errstate(all="ignore")
 def measure(truth: Truth, output: Output, names: Iterable[str] | None = None) -> Metrics:
     """The named metrics, or all that the output allows; None where one is undefined."""
+    if truth.parts:
+        return measure_several(truth, output, names)
     scorer = scorer_for(truth, output)
     return {name: finite(getattr(scorer, name)()) if name in scorer.names else None for name in names or scorer.names}

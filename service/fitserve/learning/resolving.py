@@ -8,6 +8,7 @@ from fitserve import catalogue
 from fitserve.catalogue.entry import SCALED
 from fitserve.errors import InvalidSpec, Location, listing
 from fitserve.learning.context import Recipe
+from fitserve.learning.preparation import takes_sparse
 from fitserve.learning.splits import count_splits, usual_kind
 from fitserve.schemas.datasets import Column
 from fitserve.schemas.spec import CrossValidation, TrainSpec
@@ -17,6 +18,7 @@ from fitserve.tables.stored import StoredTable
 MOST_INFERRED_CLASSES = 20
 FEWEST_ROWS_OF_AN_IDENTIFIER = 20
 IDENTIFIER_NAME = re.compile(r"(^|[\W_])(?i:id|key|no|nr|number|index|code|ref)$|[a-z](Id|ID)$|^Unnamed: 0$")
+DENSE_LIMITS = ("encode", "one_hot", "max_levels", 250), ("text", "tfidf", "max_features", 300)
 PARTS: dict[str, catalogue.Role] = {"encode": "encoder", "scale": "scaler", "text": "vectoriser"}
 
 
@@ -77,6 +79,14 @@ def resolve_features(spec: TrainSpec, table: StoredTable) -> list[str]:
     return features
 
 
+def bound_width(settings: dict[str, Any], given: dict[str, Any]) -> None:
+    """Keep a dense matrix narrow, unless the spec sets the limits itself."""
+    for name, kind, limit, most in DENSE_LIMITS:
+        asked = given[name].get("params", {}) if isinstance(given.get(name), dict) else {}
+        if settings[name]["kind"] == kind and limit not in asked:
+            settings[name]["params"][limit] = min(settings[name]["params"][limit] or most, most)
+
+
 def resolve_recipe(recipe: Recipe, task: str, loc: Location = ()) -> Recipe:
     """Check an estimator and its preprocessing, and fill in what suits it."""
     estimator = catalogue.resolve("estimator", recipe["estimator"], task, (*loc, "estimator"))
@@ -90,13 +100,19 @@ def resolve_recipe(recipe: Recipe, task: str, loc: Location = ()) -> Recipe:
         user = "Steps" if steps else repr(entry.kind)
         raise InvalidSpec(f"{user} cannot take missing values. Choose another `impute`.", loc=(*loc, "impute"))
     settings["steps"] = [catalogue.resolve("step", step, task, (*loc, "steps", i)) for i, step in enumerate(steps)]
-    return {"preprocessing": settings, "estimator": estimator}
+    resolved = {"preprocessing": settings, "estimator": estimator}
+    if not takes_sparse(resolved, task):
+        bound_width(settings, given)
+    return resolved
+
+
+def training_rows(spec: TrainSpec, rows: int) -> int:
+    """`rows` counts the usable rows, before the holdout is set aside."""
+    return rows - math.ceil(rows * spec.holdout.fraction) if spec.holdout and spec.holdout.fraction else rows
 
 
 def resolve_cv(spec: TrainSpec, rows: int, settings: Settings, candidates: int = 1) -> CrossValidation | None:
-    """`rows` counts the usable rows, before the holdout is set aside."""
-    if spec.holdout and spec.holdout.fraction:
-        rows -= math.ceil(rows * spec.holdout.fraction)
+    rows = training_rows(spec, rows)
     if rows < 2:
         raise InvalidSpec("Fewer than two rows are left to train on. Send more, or set `holdout` to null.")
     if spec.cv is None:

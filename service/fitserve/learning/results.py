@@ -5,7 +5,7 @@ import polars as pl
 
 from fitserve.discovery import discover
 from fitserve.learning.baseline import baseline
-from fitserve.learning.data import as_pandas
+from fitserve.learning.data import Truth, as_pandas
 from fitserve.learning.folds import evenly
 from fitserve.learning.metrics import measure
 from fitserve.learning.output import Output
@@ -55,17 +55,22 @@ def evaluate(run: Run) -> Evaluation:
     return evaluation
 
 
+def cells(truth: Truth, values: np.ndarray) -> pl.Series:
+    """Numbers or labels. Several targets give a list a row or, where their types differ, an object by place."""
+    if not truth.parts:
+        return pl.Series(values) if truth.classes is None else pl.Series(truth.classes.tolist()).gather(values)
+    frame = pl.DataFrame({str(place): cells(part, values[:, place]) for place, part in enumerate(truth.parts)})
+    return frame.select(pl.concat_list(pl.all())).to_series() if len(set(frame.dtypes)) == 1 else frame.to_struct()
+
+
 def record(run: Run) -> pl.DataFrame:
     """A line for each time that a row was held out, and one for each row of the table that never was."""
     study, truth = run.study, run.study.problem.truth
     assert truth is not None
 
     def lines(rows: np.ndarray, split: str, folds: np.ndarray | None, output: Output | None) -> pl.DataFrame:
-        def values(places: np.ndarray) -> pl.Series:
-            return pl.Series(places) if truth.classes is None else pl.Series(truth.classes.tolist()).gather(places)
-
-        columns = {"row": study.table_rows[rows], "split": split, "fold": folds, "actual": values(truth.y[rows])}
-        columns["prediction"] = None if output is None else values(output.values)
+        columns = {"row": study.table_rows[rows], "split": split, "fold": folds, "actual": cells(truth, truth.y[rows])}
+        columns["prediction"] = None if output is None else cells(truth, output.values)
         if output is not None and output.proba is not None:
             columns["probabilities"] = output.proba
         return pl.DataFrame(columns)
@@ -93,12 +98,13 @@ def results(run: Run) -> Trained:
     assert fitted is not None and truth is not None
     training = pl.DataFrame([study.frame[feature.name] for feature in features])[evenly(study.training, 100_000)]
     sample = training[evenly(np.arange(training.height), SAMPLE_ROWS)]
+    classes = [part.classes.tolist() for part in truth.each if part.classes is not None]
     info = ModelInfo(
         spec=TrainSpec.model_validate(study.spec.model_dump() | run.choice.recipe),
         requested_spec=study.order.requested,
         features=features,
         targets=[study.order.table.column(name).feature() for name in study.spec.targets],
-        classes=None if truth.classes is None else truth.classes.tolist(),
+        classes=(classes if truth.parts else classes[0]) if classes else None,
         example=typical_row(training, features),
     )
     trained = Trained(fitted.export(as_pandas(sample.head(2))), info, evaluate(run), sample, record(run), fitted)

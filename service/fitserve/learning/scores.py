@@ -42,6 +42,8 @@ def curves(scorer: ClassScorer, labels: list[Label]) -> Curves:
 @np.errstate(all="ignore")
 def describe(truth: Truth, output: Output) -> Scores:
     scores = Scores(rows=len(truth.y), metrics=measure(truth, output))
+    if truth.parts:
+        scores.per_target = [describe(*pair) for pair in zip(truth.parts, output.parts, strict=True)]
     if truth.classes is None:
         return scores
     labels, scorer = truth.classes.tolist(), ClassScorer(truth, output)
@@ -65,4 +67,6 @@ def statistics(folds: Sequence[float | None]) -> FoldStatistics:
 
 
 def fold_statistics(folds: Sequence[Metrics]) -> dict[str, FoldStatistics]:
-    return {name: statistics([fold.get(name) for fold in folds]) for name in folds[0]}
+    """Of the metrics that every fold has."""
+    names = [name for name in folds[0] if all(name in fold for fold in folds)]
+    return {name: statistics([fold[name] for fold in folds]) for name in names}

@@ -3,13 +3,14 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 from sklearn import model_selection as sk
 
 from fitserve.errors import InvalidSpec
 from fitserve.learning.data import Problem, Rows
-from fitserve.schemas.spec import CrossValidation, SplitKind
+from fitserve.schemas.spec import CrossValidation, SplitKind, TrainSpec
 
 Pairs = Iterable[tuple[Rows, Rows]]
 
@@ -21,6 +22,11 @@ class Split:
     pool: Rows
     test: Rows
     train: Rows | None = None
+
+    @property
+    def size(self) -> int:
+        """The number of training rows."""
+        return len(self.pool) - len(self.test) if self.train is None else len(self.train)
 
     def training(self) -> Rows:
         return self.pool[~np.isin(self.pool, self.test)] if self.train is None else self.train
@@ -66,6 +72,9 @@ def hold_out(problem: Problem, rows: Rows, fraction: float) -> tuple[Rows, Rows]
         cut = min(cut, len(rows) - 1)
         return strictly_before(problem, rows[:cut], rows[cut:]), rows[cut:]
     if problem.groups is not None:
+        count = len(np.unique(problem.groups[rows]))
+        if math.ceil(fraction * count) >= count:
+            raise InvalidSpec(f"Too few groups ({count}) to hold out {fraction:.0%} of them.", loc=("group",))
         splitter = sk.GroupShuffleSplit(1, test_size=fraction, random_state=problem.seed)
         train, test = next(splitter.split(rows, groups=problem.groups[rows]))
         return rows[train], rows[test]
@@ -91,25 +100,33 @@ def count_splits(cv: CrossValidation, rows: int) -> int:
     return math.comb(rows, min(cv.p, rows - cv.p, 64)) if cv.kind == "leave_p_out" else cv.folds * cv.repeats
 
 
+def fewest_training_rows(spec: TrainSpec, rows: int) -> int:
+    """The smallest of a resolved spec's fits has at most this many rows."""
+    if spec.holdout and spec.holdout.fraction and not (spec.group or spec.order_by):
+        rows -= int(rows * spec.holdout.fraction)
+    if (cv := spec.cv) is None or spec.group:
+        return rows
+    scored = {"leave_one_out": 1, "leave_p_out": cv.p, "shuffle_split": int(rows * cv.fraction)}
+    scored["time_series"] = rows // (cv.folds + 1) * cv.folds
+    return rows - scored.get(str(cv.kind), rows // cv.folds)
+
+
 def positions(cv: CrossValidation, problem: Problem, rows: Rows) -> Pairs:
     seed, labels = problem.seed, labels_of(problem, rows)
-    if cv.kind == "leave_one_out":
-        return sk.LeaveOneOut().split(rows)
-    if cv.kind == "leave_p_out":
-        return sk.LeavePOut(cv.p).split(rows)
+    stratified = cv.kind == "stratified_kfold" and labels is not None and np.bincount(labels).max() >= cv.folds
     if problem.groups is not None:
         if cv.kind == "shuffle_split":
             return sk.GroupShuffleSplit(cv.folds, test_size=cv.fraction, random_state=seed).split(
                 rows, groups=problem.groups[rows]
             )
+        by_group = sk.StratifiedGroupKFold if stratified else sk.GroupKFold
         splitters = [
-            sk.GroupKFold(cv.folds, shuffle=cv.shuffle, random_state=seed + repeat if cv.shuffle else None)
+            by_group(cv.folds, shuffle=cv.shuffle, random_state=seed + repeat if cv.shuffle else None)
             for repeat in range(cv.repeats)
         ]
-        return [pair for splitter in splitters for pair in splitter.split(rows, groups=problem.groups[rows])]
+        return [pair for splitter in splitters for pair in splitter.split(rows, labels, problem.groups[rows])]
     if cv.kind == "shuffle_split":
         return sk.ShuffleSplit(cv.folds, test_size=cv.fraction, random_state=seed).split(rows)
-    stratified = cv.kind == "stratified_kfold" and labels is not None and np.bincount(labels).max() >= cv.folds
     if not cv.shuffle:
         return (sk.StratifiedKFold if stratified else sk.KFold)(cv.folds).split(rows, labels)
     repeated = sk.RepeatedStratifiedKFold if stratified else sk.RepeatedKFold
@@ -124,6 +141,11 @@ def make_splits(cv: CrossValidation, problem: Problem, rows: Rows) -> list[Split
             return [Split(rows, rows[test], strictly_before(problem, rows[train], rows[test])) for train, test in pairs]
         kept = lone(labels_of(problem, rows), len(rows)) & (problem.groups is None)
         free = rows[~kept]
+        if cv.kind in ("leave_one_out", "leave_p_out"):
+            size = 1 if cv.kind == "leave_one_out" else cv.p
+            if size > len(free):
+                raise ValueError("Too few rows share a class.")
+            return [Split(rows, free[list(test)]) for test in combinations(range(len(free)), size)]
         if cv.kind == "shuffle_split":
             pairs = positions(cv, problem, free)
             return [Split(rows, free[test], np.concatenate([free[train], rows[kept]])) for train, test in pairs]

@@ -12,6 +12,7 @@ from fitserve.learning.context import Recipe
 from fitserve.learning.data import Columns, Problem, Rows, Truth, encode
 from fitserve.learning.folds import Fold
 from fitserve.learning.splits import Split, hold_out, make_splits
+from fitserve.learning.targets import usual_positive
 from fitserve.learning.task import Order
 from fitserve.schemas.common import Label
 from fitserve.schemas.datasets import Feature
@@ -77,13 +78,21 @@ def as_classes(labels: np.ndarray) -> np.ndarray:
 
 
 def truth_of(frame: pl.DataFrame, spec: TrainSpec, positive_label: Label | None) -> Truth:
-    target = frame[spec.targets[0]]
     weights = frame[spec.weight].to_numpy().astype(float) if spec.weight else None
-    if spec.task != "classification":
-        return Truth(target.to_numpy().astype(float), weights=weights)
-    labels, codes = encode(target.cast(pl.Int64) if target.dtype.is_float() else target)
-    positive = None if positive_label is None else labels.tolist().index(positive_label)
-    return Truth(codes, as_classes(labels), positive, weights)
+
+    def of(target: pl.Series) -> Truth:
+        if spec.task != "classification":
+            return Truth(target.to_numpy().astype(float), weights=weights)
+        labels, codes = encode(target.cast(pl.Int64) if target.dtype.is_float() else target)
+        if len(spec.targets) > 1:
+            # Words stay objects, or the artifact would turn the other targets' numbers into words too.
+            return Truth(codes, labels, usual_positive(labels.tolist()), weights)
+        if positive_label is not None and positive_label not in labels.tolist():
+            raise InvalidSpec(f"No usable row has the positive label {positive_label!r}.", loc=("positive_label",))
+        positive = None if positive_label is None else labels.tolist().index(positive_label)
+        return Truth(codes, as_classes(labels), positive, weights)
+
+    return Truth.stack([of(frame[name]) for name in spec.targets])
 
 
 def ranks(frame: pl.DataFrame, name: str | None) -> np.ndarray | None:

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, PositiveFloat, model_validator
+from pydantic import BeforeValidator, Discriminator, Field, PositiveFloat, Tag, model_validator
 
 from fitserve.schemas.common import Label, Name, Strict, example
 
@@ -59,10 +59,30 @@ class CrossValidation(Strict):
     nested: bool = Field(False, description="Choose again inside each fold, so that the scores are not flattered.")
 
 
+class Range(Strict):
+    """Values to draw from: whole numbers where both ends are whole and the parameter needs them."""
+
+    low: int | float
+    high: int | float
+    log: bool = Field(False, description="Draw evenly on a logarithmic scale.")
+
+    @model_validator(mode="after")
+    def rises(self) -> "Range":
+        if not -1e300 < self.low < self.high < 1e300 or (self.log and self.low <= 0):
+            raise ValueError("`low` must be below `high`, and above 0 where `log` is true.")
+        return self
+
+
+Values = Annotated[
+    Annotated[list[Any], Field(min_length=1), Tag("list")] | Annotated[Range, Tag("range")],
+    Discriminator(lambda values: "range" if isinstance(values, dict | Range) else "list"),
+]
+
+
 class Search(Strict):
     method: Literal["grid", "random", "halving"] = "grid"
-    space: dict[str, list[Any] | dict[str, Any]] = Field(min_length=1)
-    trials: int | None = Field(None, ge=1, description="How many candidates are drawn at random.")
+    space: dict[str, Values] = Field(min_length=1, max_length=100, description="By `param` or `step.param`.")
+    trials: int | None = Field(None, ge=1, le=10**9, description="How many candidates are drawn at random.")
 
 
 class TrainSpec(Strict):

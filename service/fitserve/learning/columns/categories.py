@@ -43,6 +43,11 @@ class Categories:
         codes = columns.codes.take(rows, axis=0)
         return np.column_stack([places[column] for places, column in zip(self.places, codes.T, strict=True)])
 
+    def numbering(self) -> list[Any]:
+        """Library objects that give these codes."""
+        encoder = OrdinalEncoder(categories=self.levels, handle_unknown="use_encoded_value", unknown_value=-1)
+        return [*calls(*AS_LEVELS), encoder]
+
 
 class Ordinal(Categories):
     def transform(self, columns: Columns, rows: Rows, sparse: bool) -> np.ndarray:
@@ -52,8 +57,7 @@ class Ordinal(Categories):
         return [(name, None) for name in self.names]
 
     def export(self) -> tuple[list[Any], list[str]]:
-        encoder = OrdinalEncoder(categories=self.levels, handle_unknown="use_encoded_value", unknown_value=-1)
-        return [*calls(*AS_LEVELS), encoder], self.names
+        return self.numbering(), self.names
 
 
 class OneHot(Categories):

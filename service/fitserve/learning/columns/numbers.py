@@ -9,6 +9,7 @@ from sklearn.compose import make_column_transformer
 from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline, make_union
+from sklearn.preprocessing import StandardScaler
 
 from fitserve.learning.columns import Term, calls
 from fitserve.learning.context import Fit
@@ -37,7 +38,8 @@ class Numbers:
     scaler: Any = None
 
     @classmethod
-    def fit(cls, settings: dict[str, Any], fit: Fit) -> "Numbers":
+    def fit(cls, settings: dict[str, Any], fit: Fit) -> tuple["Numbers", np.ndarray]:
+        """The block, and its columns for the fit's own rows."""
         columns = fit.problem.columns
         strategy = "median" if settings["impute"] == "drop_rows" else settings["impute"]
         block = cls(
@@ -47,15 +49,26 @@ class Numbers:
             block.fill = np.zeros(columns.numbers.shape[1])
             for place in np.flatnonzero(columns.gaps | fit.final):
                 block.fill[place] = typical(columns.numbers[fit.rows, place], strategy)
+        values = block.transform(columns, fit.rows, False)
         if settings["scale"]["kind"] != "none":
-            block.scaler = fit_part("scaler", settings["scale"], block.transform(columns, fit.rows, False), fit)
-        return block
+            block.scaler = fit_part("scaler", settings["scale"], values, fit)
+        return block, block.scaled(values)
+
+    def scaled(self, values: np.ndarray) -> np.ndarray:
+        """May overwrite `values`. The usual scaler is applied here, without the library's checks and copy."""
+        if type(self.scaler) is not StandardScaler:
+            return values if self.scaler is None else self.scaler.transform(values)
+        if self.scaler.with_mean:
+            values -= self.scaler.mean_
+        if self.scaler.with_std:
+            values /= self.scaler.scale_
+        return values
 
     def transform(self, columns: Columns, rows: Rows, sparse: bool) -> np.ndarray:
         values = columns.numbers.take(rows, axis=0)
         if self.fill is not None and columns.gaps.any():
             np.copyto(values, self.fill, where=np.isnan(values))
-        return values if self.scaler is None else self.scaler.transform(values)
+        return self.scaled(values)
 
     def terms(self) -> list[Term]:
         """A scaler that makes several columns of one says in `sources_` which each came from."""

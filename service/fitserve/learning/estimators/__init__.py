@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import orjson
 from sklearn.compose import TransformedTargetRegressor
+from sklearn.dummy import DummyClassifier
 from sklearn.preprocessing import StandardScaler
 
 from fitserve import catalogue
@@ -69,6 +70,11 @@ class Adapter:
 
 def adapter_for(role: Role, kind: str) -> Adapter:
     return next((group[role, kind] for group in discover(__name__, "ADAPTERS") if (role, kind) in group), Adapter())
+
+
+def fit_estimator(part: dict[str, Any], matrix: Any, fit: Fit) -> Any:
+    """Rows of one class, which many estimators refuse, give a model that always says that class."""
+    return DummyClassifier().fit(matrix, fit.y) if fit.one_class else fit_part("estimator", part, matrix, fit)
 
 
 def build_part(part: dict[str, Any], fit: Fit) -> Any:

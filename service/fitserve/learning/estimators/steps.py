@@ -51,6 +51,12 @@ class BestColumns(Adapter):
             score = partial(score, random_state=fit.problem.seed)
         return params | {"score_func": score}
 
+    def fit(self, entry: Entry, params: Params, matrix: Any, fit: Fit) -> Any:
+        """For several targets, a column counts by its best score."""
+        selectors = [Adapter.fit(self, entry, params, matrix, target) for target in fit.targets or [fit]]
+        selectors[0].scores_ = np.fmax.reduce([selector.scores_ for selector in selectors])
+        return selectors[0]
+
 
 class FromModel(Adapter):
     def fit(self, entry: Entry, params: Params, matrix: Any, fit: Fit) -> Any:

@@ -1,23 +1,24 @@
 """Classification and regression."""
 
+from typing import Any
+
 import numpy as np
 import polars as pl
 
-from fitserve.errors import InvalidSpec, InvalidTable
-from fitserve.learning.auto import resolve_auto
+from fitserve.errors import InvalidTable
+from fitserve.learning.admission import resolve_supervised
 from fitserve.learning.data import Truth
 from fitserve.learning.output import Output, widen
-from fitserve.learning.resolving import resolve_cv, resolve_features, resolve_recipe
 from fitserve.learning.results import results
 from fitserve.learning.runner import Runner
 from fitserve.learning.scores import describe
-from fitserve.learning.study import open_study, recipe_of
-from fitserve.learning.targets import check_target, check_weight, resolve_metric, resolve_positive_label
+from fitserve.learning.study import open_study
+from fitserve.learning.targets import usual_positive
 from fitserve.learning.task import Answer, Loaded, Order, Task, Trained
 from fitserve.learning.training import run_study
 from fitserve.schemas.evaluations import Scores
 from fitserve.schemas.predictions import PredictOptions
-from fitserve.schemas.spec import Component, TrainSpec
+from fitserve.schemas.spec import TrainSpec
 from fitserve.settings import Settings
 from fitserve.tables.stored import StoredTable
 
@@ -31,10 +32,9 @@ def labelled(model: Loaded, frame: pl.DataFrame) -> pl.DataFrame:
     return frame
 
 
-def confront(model: Loaded, frame: pl.DataFrame) -> tuple[Truth, Output]:
-    """The truth about labelled rows and the model's output. A class new to the model is added to its classes."""
-    spec, known, output = model.info.spec, model.info.classes, model.output(frame)
-    target = frame[spec.targets[0]]
+def confront_one(
+    target: pl.Series, known: list[Any] | None, positive: int | None, output: Output
+) -> tuple[Truth, Output]:
     if known is None:
         return Truth(target.to_numpy().astype(float)), output
     classes = known + sorted(set(target.unique().to_list()) - set(known))
@@ -44,8 +44,30 @@ def confront(model: Loaded, frame: pl.DataFrame) -> tuple[Truth, Output]:
         None if part is None else widen(part, np.arange(len(known)), len(classes), fill)
         for part, fill in ((output.proba, 0.0), (output.scores, -np.inf))
     )
-    positive = None if spec.positive_label is None else places[spec.positive_label]
     return Truth(y, np.array(classes), positive), Output(output.values, proba, scores)
+
+
+def confront(model: Loaded, frame: pl.DataFrame) -> tuple[Truth, Output]:
+    """The truth about labelled rows and the model's output. A class new to the model is added to its classes."""
+    spec, known, output = model.info.spec, model.info.classes, model.output(frame)
+    if not output.parts:
+        positive = None if known is None or spec.positive_label is None else known.index(spec.positive_label)
+        return confront_one(frame[spec.targets[0]], known, positive, output)
+    pairs = [
+        confront_one(frame[name], labels, usual_positive(labels or []), part)
+        for name, labels, part in zip(spec.targets, known or [None] * len(output.parts), output.parts, strict=True)
+    ]
+    return Truth.stack([truth for truth, _ in pairs]), Output.stack([output for _, output in pairs])
+
+
+def answer_several(output: Output, classes: list[list[Any]]) -> Answer:
+    """A row has a label, and a list of probabilities, for each target."""
+    labels = [np.array(known, object)[part.values] for known, part in zip(classes, output.parts, strict=True)]
+    answer = Answer({"predictions": np.column_stack(labels).tolist()}, {"classes": classes})
+    chances = [part.proba.tolist() for part in output.parts if part.proba is not None]
+    if len(chances) == len(classes):
+        answer.rows["probabilities"] = [list(row) for row in zip(*chances, strict=True)]
+    return answer
 
 
 class Supervised(Task):
@@ -53,22 +75,7 @@ class Supervised(Task):
         self.name = name
 
     def resolve(self, spec: TrainSpec, table: StoredTable, settings: Settings) -> TrainSpec:
-        if len(spec.targets) != 1:
-            raise InvalidSpec(f"{self.name.capitalize()} needs one `target`.", loc=("target",))
-        check_target(spec.targets[0], self.name, table)
-        filled = {"features": resolve_features(spec, table), "positive_label": resolve_positive_label(spec, table)}
-        recipe = resolve_recipe(recipe_of(spec), self.name)
-        if spec.estimator.kind in ("auto", "blend"):
-            spec, recipe = (
-                resolve_auto(spec.model_copy(update={"estimator": Component(**recipe["estimator"])}), table),
-                {},
-            )
-        elif spec.search:
-            raise InvalidSpec("This estimator cannot be searched.", loc=("search",))
-        spec = TrainSpec.model_validate(spec.model_dump() | filled | recipe)
-        check_weight(spec, table)
-        rows = table.dataset.rows - table.column(spec.targets[0]).missing
-        return spec.model_copy(update={"metric": resolve_metric(spec), "cv": resolve_cv(spec, rows, settings)})
+        return resolve_supervised(spec, table, settings)
 
     def train(self, order: Order, runner: Runner) -> Trained:
         return results(run_study(open_study(order), runner))
@@ -77,6 +84,8 @@ class Supervised(Task):
         output, classes = model.output(frame), model.info.classes
         if classes is None:
             return Answer({"predictions": output.values})
+        if output.parts:
+            return answer_several(output, classes)
         answer = Answer({"predictions": np.array(classes, object)[output.values]}, {"classes": classes})
         if output.proba is not None:
             answer.rows["probabilities"] = output.proba
