@@ -5,6 +5,7 @@ os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 import pytest
 from hypothesis import HealthCheck, settings
 
+from parts import backends
 from support import Server, flats, program
 
 settings.register_profile(
@@ -15,7 +16,8 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
-    with Server(tmp_path_factory.mktemp("server"), "--demo") as started:
+    folder = tmp_path_factory.mktemp("server")
+    with backends(folder) as settings, Server(folder, "--demo", **settings) as started:
         yield started
 
 

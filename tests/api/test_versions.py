@@ -1,5 +1,9 @@
 """Names, versions, aliases, lists and deletion."""
 
+import os
+
+import pytest
+
 from support import body, flats, problem, unique
 
 QUICK = {"features": ["area"], "estimator": "linear", "cv": None}
@@ -43,6 +47,7 @@ def test_lists_are_paged_newest_first(server):
     assert [item["dataset"] for item in first["items"] + second["items"]] == made[::-1]
 
 
+@pytest.mark.skipif("TESTS_ON_CLUSTER" in os.environ, reason="It reaches into the storage folder.")
 def test_a_changed_file_is_never_loaded(server, flats_dataset):
     folder = server.data_dir / "storage" / "models"
     server.job(body(server.http.get("/jobs"))["items"][-1], wait=60)
