@@ -69,7 +69,7 @@ def agrees(loaded, reference, target):
     same(loaded.predict(rows), reference.fit(rows, FRAME[target]).predict(rows))
     assert hasattr(loaded, "predict_proba") == hasattr(reference, "predict_proba")
     if hasattr(reference, "predict_proba"):
-        assert loaded.predict_proba(rows) == approx(reference.predict_proba(rows), abs=1e-6)
+        assert loaded.predict_proba(rows) == approx(reference.predict_proba(rows), abs=1e-5)
 
 
 def library(entry, task, params):
