@@ -22,7 +22,9 @@ RIDGE = {"estimator": "ridge", "cv": None}
 @pytest.fixture(scope="module")
 def lone(tmp_path_factory):
     folder = tmp_path_factory.mktemp("lone")
-    server = Server(folder, job_memory_bytes=500 * MIB, log_format="json", log_level="info", cores=2)
+    server = Server(
+        folder, job_memory_bytes=400 * MIB, log_format="json", log_level="info", cores=2, max_json_bytes=MIB
+    )
     with TemporaryDirectory() as short_path:
         server.env["TMPDIR"] = short_path
         with server:
@@ -36,10 +38,6 @@ def logged(server):
 
 def scratch_files(server):
     return [path for path in server.data_dir.glob("run/*/**/*") if path.is_file()]
-
-
-def forest(trees):
-    return {"estimator": part("extra_trees", n_estimators=trees), "cv": None}
 
 
 def test_the_log_has_request_ids_and_neither_keys_nor_values(lone):
@@ -64,10 +62,18 @@ def test_a_client_gone_mid_upload_leaves_nothing(lone):
     until(lambda: not scratch_files(lone))
 
 
+def test_json_past_a_limit_is_refused_whether_or_not_its_length_is_told(lone):
+    assert "1,048,576" in problem(lone.http.post("/train", content=b" " * (MIB + 1)), 413)
+    problem(lone.http.post("/train", content=(b" " * 1024 for _ in range(1025))), 413)
+    assert "32 deep" in problem(lone.http.post("/train", content="[" * 33 + "]" * 33), 422)
+    problem(lone.http.post("/train", content="[" * MIB), 422)
+
+
 def test_a_job_out_of_memory_fails_alone(lone):
-    table = lone.upload(flats(20_000))
-    error = lone.job(body(lone.submit(table, "rent", **forest(2000))), wait=240)["error"]
-    assert error["code"] == "out_of_memory" and "500 MiB" in error["detail"]
+    wide = {"steps": [part("rbf_features", n_components=4000)]}
+    job = body(lone.submit(flats(30_000), "rent", features=["area"], preprocessing=wide, **RIDGE))
+    error = lone.job(job, wait=240)["error"]
+    assert error["code"] == "out_of_memory" and "400 MiB" in error["detail"]
     assert lone.train(lone.table, "rent", **RIDGE)
 
 
