@@ -3,11 +3,20 @@
 import numpy as np
 
 from fitserve.learning.diagnosis import advisory
+from fitserve.learning.diagnosis.fit import unseen_rows
+from fitserve.learning.diagnosis.targets import by_target
 from fitserve.learning.study import Run
 from fitserve.learning.task import Trained
 from fitserve.schemas.evaluations import Check
 
 NOTED_RATIO, HARMFUL_RATIO, LEAST_RECALL = 3, 8, 0.3
+
+
+def recall_of(run: Run, label: int) -> float | None:
+    if not (unseen := unseen_rows(run)):
+        return None
+    said = unseen[1].values[run.study.problem.take(unseen[0]).y == label]
+    return float(np.mean(said == label)) if len(said) else None
 
 
 def advice(run: Run, trained: Trained) -> str:
@@ -19,8 +28,9 @@ def advice(run: Run, trained: Trained) -> str:
 
 
 @advisory
+@by_target
 def check(run: Run, trained: Trained) -> Check | None:
-    truth, evaluation = run.study.problem.take(run.study.training), trained.evaluation
+    truth = run.study.problem.take(run.study.training)
     if truth.classes is None:
         return None
     sizes = np.bincount(truth.y, truth.weights, len(truth.classes))
@@ -30,8 +40,7 @@ def check(run: Run, trained: Trained) -> Check | None:
         return None
     message = f"{labels[large]!r} is {shares[large]:.1%} of the training rows and {labels[small]!r} only "
     message += f"{shares[small]:.1%}."
-    scores = (evaluation.cv and evaluation.cv.pooled) or evaluation.holdout
-    recall = scores.per_class[small].recall if scores and scores.per_class else None
+    recall = recall_of(run, int(small))
     if recall is not None:
         message += f" The model finds {recall:.0%} of the latter on unseen rows."
     harmful = ratio >= HARMFUL_RATIO and recall is not None and recall < LEAST_RECALL

@@ -5,6 +5,7 @@ import numpy as np
 from fitserve.errors import listing
 from fitserve.learning.data import named
 from fitserve.learning.diagnosis import advisory
+from fitserve.learning.diagnosis.targets import by_target
 from fitserve.learning.diagnosis.telltales import Telltales, telltales
 from fitserve.learning.study import Run
 from fitserve.learning.task import Trained
@@ -17,10 +18,11 @@ WEAK = 0.5
 FEWEST_ENTITIES = 25
 
 
-def leaking(found: Telltales, run: Run, classes: int) -> np.ndarray:
+def leaking(found: Telltales, run: Run) -> np.ndarray:
     """Where every column tells nearly all, the problem is merely easy."""
+    classes = run.study.problem.take(run.study.training[:0]).classes
     sure = found.errors <= MOST_ERROR[str(run.study.spec.task)]
-    copies = (found.errors <= MOST_ERROR_OF_A_COPY) & (found.distinct <= classes + 1)
+    copies = (found.errors <= MOST_ERROR_OF_A_COPY) & (found.distinct <= (0 if classes is None else len(classes) + 1))
     marked = sure | (copies & (found.errors[~(sure | copies)] > WEAK).all())
     marked &= np.array(found.names) != run.study.spec.order_by
     return marked & (not marked.all())
@@ -37,17 +39,18 @@ def entities(found: Telltales, run: Run, trained: Trained) -> list[str]:
 
 
 @advisory
+@by_target
 def check(run: Run, trained: Trained) -> Check | None:
-    study, classes = run.study, len(trained.info.classes or [])
+    study = run.study
     if not (found := telltales(study.problem, study.training)):
         return None
-    marked = leaking(found, run, classes)
+    marked = leaking(found, run)
     if names := [name for name, mark in zip(found.names, marked, strict=True) if mark]:
         return Check(
             code="leakage",
             severity="warning",
             columns=names,
-            message=f"{listing(names)} alone tells {min(1, 1 - found.errors[marked].max()):.0%} of what there is to "
+            message=f"{'Each of ' * (len(names) > 1)}{listing(names)} alone tells {min(1, 1 - found.errors[marked].max()):.0%} of what there is to "
             f"know about {study.spec.target!r}. Such a column is often filled in only after the outcome is known.",
             advice=f"Unless it is known at the time of predicting, `exclude` {listing(names)} and train again.",
         )

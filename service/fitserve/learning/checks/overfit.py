@@ -3,6 +3,7 @@
 from fitserve.learning.diagnosis import advisory
 from fitserve.learning.diagnosis.advice import AVERAGED, BOOSTED, changes
 from fitserve.learning.diagnosis.fit import LEAST_GAP, Fitness, told
+from fitserve.learning.diagnosis.targets import by_target
 from fitserve.learning.study import Run
 from fitserve.learning.task import Trained
 from fitserve.schemas.evaluations import Check
@@ -17,8 +18,9 @@ def evidence(fitness: Fitness, run: Run) -> str | None:
     kind = estimator["kind"]
     averaged = kind in AVERAGED or (estimator["params"].get("weights") == "distance")
     standings = [main]
-    if run.study.spec.metric == "log_loss" and not averaged:
-        standings.append(fitness.by("log_loss"))
+    # Rows may be ranked well by probabilities that are far too sure.
+    if fitness.output.proba is not None and not averaged:
+        standings.append(fitness.by("brier"))
     for standing in standings:
         name, training, unseen, baseline = told(standing, standing.training, standing.unseen, standing.baseline)
         gap = f"Its {name} is {training} on the training rows but {unseen} on unseen ones"
@@ -38,6 +40,7 @@ def evidence(fitness: Fitness, run: Run) -> str | None:
 
 
 @advisory
+@by_target
 def check(run: Run, trained: Trained) -> Check | None:
     fitness = Fitness.of(run)
     if not fitness or not (found := evidence(fitness, run)):

@@ -3,6 +3,7 @@
 import numpy as np
 
 from fitserve.errors import listing
+from fitserve.learning.diagnosis.targets import by_target
 from fitserve.learning.study import Run
 from fitserve.learning.task import Trained
 from fitserve.schemas.evaluations import Check
@@ -10,6 +11,7 @@ from fitserve.schemas.evaluations import Check
 FEWEST_ROWS = 5
 
 
+@by_target
 def check(run: Run, trained: Trained) -> Check | None:
     truth = run.study.problem.take(run.study.training)
     if truth.classes is None:

@@ -3,6 +3,7 @@
 from fitserve.learning.diagnosis import advisory
 from fitserve.learning.diagnosis.advice import changes
 from fitserve.learning.diagnosis.fit import Fitness, Standing, told
+from fitserve.learning.diagnosis.targets import by_target
 from fitserve.learning.study import Run
 from fitserve.learning.task import Trained
 from fitserve.schemas.evaluations import Check
@@ -32,6 +33,7 @@ def outdone(fitness: Fitness, standing: Standing) -> str | None:
 
 
 @advisory
+@by_target
 def check(run: Run, trained: Trained) -> Check | None:
     if not (fitness := Fitness.of(run)):
         return None

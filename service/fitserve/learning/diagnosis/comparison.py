@@ -7,7 +7,7 @@ import polars as pl
 
 from fitserve.errors import InvalidInput
 from fitserve.learning.diagnosis.fingerprints import seen_in_training
-from fitserve.learning.diagnosis.inspection import predicts_one_column
+from fitserve.learning.diagnosis.inspection import is_supervised
 from fitserve.learning.diagnosis.uncertainty import METHOD, Units, add_intervals, margin, paired_margin
 from fitserve.learning.metrics import as_loss, measure
 from fitserve.learning.scores import describe
@@ -51,7 +51,7 @@ def units_in(frame: pl.DataFrame, spec: TrainSpec) -> Units:
 def scores_of(entrant: Entrant) -> Scores:
     """The model's scores on the rows, with intervals where its task allows."""
     model, spec = entrant.model, entrant.model.info.spec
-    if not predicts_one_column(spec):
+    if not is_supervised(spec):
         return find_task(spec.task).score(model, entrant.frame)
     frame = labelled(model, entrant.frame)
     truth, output = confront(model, frame)
@@ -75,7 +75,7 @@ def require_comparable(first: Loaded, second: Loaded) -> None:
                 f"{getattr(theirs, field)!r}, so they cannot be compared.",
                 loc=("query", "against"),
             )
-    if len({type(model.info.classes[0]) is str for model in (first, second) if model.info.classes}) > 1:
+    if len({isinstance(model.info.classes[0], str) for model in (first, second) if model.info.classes}) > 1:
         raise InvalidInput(f"{first.ref} and {second.ref} have different kinds of labels.", loc=("query", "against"))
 
 
@@ -117,7 +117,7 @@ def compare(first: Entrant, second: Entrant, metric: str) -> Comparison:
     if len(rows) < FEWEST_ROWS:
         comparison.reason = f"Too few unseen rows to compare: {len(rows)} are new to both, and it takes {FEWEST_ROWS}."
         return comparison
-    method = by_rows if predicts_one_column(spec) else by_batches
+    method = by_rows if is_supervised(spec) else by_batches
     comparison.metric, ours, theirs, half, comparison.method = method(first.take(rows), second.take(rows), metric)
     if not np.isfinite([ours, theirs, half]).all():
         comparison.reason = f"The {len(rows):,} unseen rows are too few or too alike to compare {comparison.metric} on."

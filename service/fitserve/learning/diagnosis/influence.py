@@ -119,7 +119,31 @@ class ClassInfluence(Influence):
         return self.of_mean(squares / (2 if proba.shape[1] == 2 else 1))
 
 
+class SeveralInfluence(Influence):
+    """For several targets, whose metrics are averaged."""
+
+    def __init__(self, truth: Truth, output: Output) -> None:
+        self.parts = [influence_for(*pair) for pair in zip(truth.parts, output.parts, strict=True)]
+        self.right = truth.y == output.values
+        super().__init__(self.parts[0].scorer)
+
+    def of(self, metric: str) -> np.ndarray:
+        if hasattr(self, metric):
+            return super().of(metric)
+        each = np.array([part.of(metric) for part in self.parts])
+        defined = np.isfinite(each).all(axis=1)
+        return each[defined].sum(axis=0) / defined.sum()
+
+    def accuracy(self) -> np.ndarray:
+        return self.of_mean(self.right.all(axis=1).astype(float))
+
+    def hamming_loss(self) -> np.ndarray:
+        return self.of_mean(1 - self.right.mean(axis=1))
+
+
 def influence_for(truth: Truth, output: Output) -> Influence:
+    if truth.parts:
+        return SeveralInfluence(truth, output)
     if truth.classes is None:
         return RegressionInfluence(RegressionScorer(truth, output))
     return ClassInfluence(ClassScorer(truth, output))

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from sklearn.compose import TransformedTargetRegressor
+from sklearn.multioutput import MultiOutputRegressor
 from sklearn.svm import SVC
 
 from fitserve.learning.preparation import Preparation
@@ -27,6 +28,9 @@ def unwrapped(model: Any) -> Any:
 
 def linear_form(model: Any) -> np.ndarray | None:
     """A line for each of a linear model's outputs: the intercept, then the weight of each prepared column."""
+    if isinstance(model, MultiOutputRegressor):
+        forms = [form for member in model.estimators_ if (form := linear_form(member)) is not None]
+        return np.vstack(forms) if forms else None
     inner = unwrapped(model)
     # With more classes, a kernel machine's weights belong to pairs of them.
     if not hasattr(inner, "coef_") or (isinstance(inner, SVC) and len(inner.classes_) > 2):

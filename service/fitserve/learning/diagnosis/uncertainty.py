@@ -106,6 +106,8 @@ def add_intervals(scores: Scores, truth: Truth, output: Output, units: Units = R
         for metric, value in scores.metrics.items()
     }
     scores.ci95_method = f"{METHOD} over {units.name}"
+    for part in zip(scores.per_target or [], truth.parts, output.parts, strict=False):
+        add_intervals(*part, units)
 
 
 @np.errstate(all="ignore")

@@ -33,7 +33,8 @@ def errors_of(run: Run, fitted: Single, form: np.ndarray, contrasts: sparse.csr_
     truth, matrix = study.problem.take(rows), fitted.preparation.transform(study.problem.columns, rows)
     y = truth.y.reshape(len(rows), -1) if truth.classes is None else np.unique(truth.y, return_inverse=True)[1]
     weights = np.ones(len(rows)) if truth.weights is None else truth.weights
-    return standard_errors(form, matrix, y, weights, contrasts.toarray(), fitted.model.fit_intercept)
+    intercept = run.choice.recipe["estimator"]["params"]["fit_intercept"]
+    return standard_errors(form, matrix, y, weights, contrasts.toarray(), intercept)
 
 
 @advisory

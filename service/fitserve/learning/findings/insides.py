@@ -40,12 +40,13 @@ def out_of_bag(run: Run) -> Scores | None:
     if not isinstance(fitted, Single) or not hasattr(fitted.model, "oob_score_") or study.problem.constrained:
         return None
     model = fitted.model
-    if hasattr(model, "oob_decision_function_") and fitted.classes is not None:
+    if hasattr(model, "oob_decision_function_") and isinstance(fitted.classes, np.ndarray):
         known = np.searchsorted(fitted.classes, model.classes_)
         proba = widen(model.oob_decision_function_, known, len(fitted.classes), 0.0)
         output, scored = Output(proba.argmax(axis=1), proba), proba.sum(axis=1) > 0
     elif hasattr(model, "oob_prediction_"):
-        output, scored = Output(model.oob_prediction_), model.oob_prediction_ != 0
+        predicted = model.oob_prediction_.reshape(len(study.training), -1)
+        output, scored = Output.stack([Output(column) for column in predicted.T]), predicted.any(axis=1)
         # A row that every member drew is given 0, which is no prediction.
         for drawn in model.estimators_samples_ if not scored.all() else []:
             scored |= np.bincount(drawn, minlength=len(scored)) == 0

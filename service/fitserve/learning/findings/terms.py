@@ -17,7 +17,7 @@ MOST_ROWS = 2000
 @advisory
 def add(run: Run, trained: Trained) -> None:
     fitted, study = run.served.fitted, run.study
-    if not isinstance(fitted, Single):
+    if not isinstance(fitted, Single) or len(study.spec.targets) > 1:
         return
     linear = linear_form(fitted.model) is not None
     if (linear or hasattr(fitted.model, "booster_")) and (places := owners(fitted.preparation, trained.info.features)):

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from fitserve.learning.metrics import LOWER_IS_BETTER
 from fitserve.report import charts
 from fitserve.report.parts import Chart, Section, Subject, Table, metric_name, shown
-from fitserve.report.verdict import most_honest
+from fitserve.report.verdict import FAMILIAR, most_honest
 from fitserve.schemas.evaluations import Evaluation
 
 MOST_FOLDS_DRAWN = 200
@@ -44,6 +44,17 @@ def score_table(evaluation: Evaluation) -> Table | None:
     return Table(["Metric", *columns], rows, caption=caption) if rows else None
 
 
+def target_table(subject: Subject) -> Table | None:
+    parts = most_honest(subject.evaluation)[1].per_target
+    if not parts:
+        return None
+    names = [name for name in FAMILIAR if name in parts[0].metrics]
+    rows = [
+        [target, *map(part.metrics.get, names)] for target, part in zip(subject.model.spec.targets, parts, strict=True)
+    ]
+    return Table(["Target", *map(metric_name, names)], rows, "By target")
+
+
 def fold_spread(evaluation: Evaluation) -> Chart | None:
     metric, baseline = str(evaluation.metric), evaluation.baseline
     if not evaluation.cv or metric not in evaluation.cv.metrics:
@@ -67,7 +78,9 @@ def fold_spread(evaluation: Evaluation) -> Chart | None:
 
 
 def scores(subject: Subject) -> Section:
-    return Section(10, "Scores", [score_table(subject.evaluation), fold_spread(subject.evaluation)])
+    return Section(
+        10, "Scores", [score_table(subject.evaluation), target_table(subject), fold_spread(subject.evaluation)]
+    )
 
 
 SECTIONS = [scores]
