@@ -3,7 +3,7 @@
 import numpy as np
 
 from fitserve.learning.diagnosis import advisory
-from fitserve.learning.diagnosis.fit import unseen_rows
+from fitserve.learning.diagnosis.fit import tests
 from fitserve.learning.diagnosis.targets import by_target
 from fitserve.learning.study import Run
 from fitserve.learning.task import Trained
@@ -13,10 +13,8 @@ NOTED_RATIO, HARMFUL_RATIO, LEAST_RECALL = 3, 8, 0.3
 
 
 def recall_of(run: Run, label: int) -> float | None:
-    if not (unseen := unseen_rows(run)):
-        return None
-    said = unseen[1].values[run.study.problem.take(unseen[0]).y == label]
-    return float(np.mean(said == label)) if len(said) else None
+    said = [output.values[run.study.problem.take(rows).y == label] for rows, output in tests(run)]
+    return float(np.mean(np.concatenate(said) == label)) if any(map(len, said)) else None
 
 
 def advice(run: Run, trained: Trained) -> str:

@@ -8,7 +8,7 @@ from fitserve.learning.study import Run
 from fitserve.learning.task import Trained
 from fitserve.schemas.evaluations import Check
 
-LEAST_SHARE, TIMES_CHANCE = 0.02, 3
+LEAST_SHARE, HARMFUL_SHARE, TIMES_CHANCE = 0.02, 0.05, 3
 
 
 @advisory
@@ -30,7 +30,7 @@ def check(run: Run, trained: Trained) -> Check | None:
         message += f" Without them {metric} is {rest:.4g}; with them it is {holdout.metrics[metric] or 0:.4g}."
     return Check(
         code="duplicate_rows",
-        severity="warning",
+        severity="warning" if count >= HARMFUL_SHARE * rows else "info",
         message=message,
         advice="Remove the copies from the table, or set `group` to a column that ties them together."
         + " Until then, go by `holdout.unseen`." * bool(holdout),

@@ -46,12 +46,13 @@ def check(run: Run, trained: Trained) -> Check | None:
         return None
     marked = leaking(found, run)
     if names := [name for name, mark in zip(found.names, marked, strict=True) if mark]:
+        subject, told = "Each of " * (len(names) > 1) + listing(names), min(1, 1 - found.errors[marked].max())
         return Check(
             code="leakage",
             severity="warning",
             columns=names,
-            message=f"{'Each of ' * (len(names) > 1)}{listing(names)} alone tells {min(1, 1 - found.errors[marked].max()):.0%} of what there is to "
-            f"know about {study.spec.target!r}. Such a column is often filled in only after the outcome is known.",
+            message=f"{subject} alone tells {told:.0%} of what there is to know about {study.spec.target!r}. "
+            "Such a column is often filled in only after the outcome is known.",
             advice=f"Unless it is known at the time of predicting, `exclude` {listing(names)} and train again.",
         )
     if names := entities(found, run, trained):

@@ -8,7 +8,7 @@ from fitserve.learning.study import Run
 from fitserve.learning.task import Trained
 from fitserve.schemas.evaluations import Check
 
-LEAST_GAIN, LEAST_GAIN_OVER_BOOSTING, LEAST_SAVED = 0.08, 0.2, 0.2
+LEAST_GAIN_OVER_BOOSTING, LEAST_SAVED = 0.2, 0.2
 BY_HEART, BY_HEART_GAP = 0.1, 0.2
 
 
@@ -19,7 +19,7 @@ def evidence(fitness: Fitness, run: Run) -> str | None:
     averaged = kind in AVERAGED or (estimator["params"].get("weights") == "distance")
     standings = [main]
     # Rows may be ranked well by probabilities that are far too sure.
-    if fitness.output.proba is not None and not averaged:
+    if fitness.output.proba is not None and not averaged and kind != "naive_bayes":
         standings.append(fitness.by("brier"))
     for standing in standings:
         name, training, unseen, baseline = told(standing, standing.training, standing.unseen, standing.baseline)
@@ -31,8 +31,8 @@ def evidence(fitness: Fitness, run: Run) -> str | None:
         if averaged or standing is not main:
             continue
         rival = fitness.rival(main)
-        if rival.saved >= LEAST_SAVED and rival.gain >= (LEAST_GAIN_OVER_BOOSTING if kind in BOOSTED else LEAST_GAIN):
-            return f"{gap}, where a simpler model gets {told(main, rival.theirs)[1]}."
+        if rival.saved >= LEAST_SAVED and (kind not in BOOSTED or rival.gain >= LEAST_GAIN_OVER_BOOSTING):
+            return f"{gap}, where a quick trial with a smoother model gets {told(main, rival.theirs)[1]}."
         by_heart = main.share(main.training) <= BY_HEART * main.share(main.unseen) and main.gap >= BY_HEART_GAP
         if by_heart and kind not in BOOSTED:
             return f"{gap}."
@@ -48,6 +48,6 @@ def check(run: Run, trained: Trained) -> Check | None:
     return Check(
         code="overfit",
         severity="warning",
-        message=f"The model has learned its training rows by heart. {found}",
+        message=f"The model has learned noise in its training rows. {found}",
         advice=changes(run.choice.recipe, simpler=True),
     )

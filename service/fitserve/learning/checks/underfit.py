@@ -2,13 +2,13 @@
 
 from fitserve.learning.diagnosis import advisory
 from fitserve.learning.diagnosis.advice import changes
-from fitserve.learning.diagnosis.fit import Fitness, Standing, told
+from fitserve.learning.diagnosis.fit import LEAST_GAIN, Fitness, Standing, told
 from fitserve.learning.diagnosis.targets import by_target
 from fitserve.learning.study import Run
 from fitserve.learning.task import Trained
 from fitserve.schemas.evaluations import Check
 
-LEAST_GAIN, LEAST_SAVED = 0.08, 0.25
+LEAST_SAVED = 0.25
 
 
 def standings(fitness: Fitness, run: Run) -> list[Standing]:

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 from pandas.util import hash_array
 
+from fitserve.learning.data import MISSING, Columns, named
 from fitserve.learning.task import Loaded, Trained
 
 TRAINING_ROWS = "training_rows.bin"
@@ -16,13 +17,17 @@ MIXER, SHIFT = np.uint64(0xBF58476D1CE4E5B9), np.uint64(31)
 MOST_CHANCE_COPIES = 0.5
 
 
+def word_cells(levels: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    return hash_array(levels, categorize=False)[codes]
+
+
 def cells(column: pl.Series) -> np.ndarray:
     """Each value as 64 bits. `3` and `3.0` are one value."""
     if column.dtype == pl.String:
-        words = column.fill_null("").to_arrow().dictionary_encode()
-        return hash_array(words.dictionary.to_numpy(zero_copy_only=False), categorize=False)[words.indices.to_numpy()]
-    # Adding zero turns -0.0 into 0.0.
-    return (column.to_physical().cast(pl.Float64).fill_null(np.inf).to_numpy() + 0.0).view(np.uint64)
+        words = column.fill_null(MISSING).to_arrow().dictionary_encode()
+        return word_cells(words.dictionary.to_numpy(zero_copy_only=False), words.indices.to_numpy())
+    # Adding zero turns -0.0 into 0.0, and `fmin` gives every missing value the same bits.
+    return np.fmin(column.to_physical().to_numpy().astype(float) + 0.0, np.inf).view(np.uint64)
 
 
 def combine(columns: Iterable[np.ndarray], rows: int) -> np.ndarray:
@@ -35,8 +40,13 @@ def combine(columns: Iterable[np.ndarray], rows: int) -> np.ndarray:
     return digests
 
 
-def fingerprints(frame: pl.DataFrame, names: Iterable[str]) -> np.ndarray:
-    return combine((cells(frame[name]) for name in names), frame.height)
+def fingerprints(frame: pl.DataFrame, names: Iterable[str], encoded: Columns | None = None) -> np.ndarray:
+    """Where the frame's categories have been `encoded` already, their words are not read again."""
+    coded: dict[str, tuple[np.ndarray, np.ndarray]] = {}
+    if encoded:
+        pairs = zip(encoded.levels, encoded.codes[: frame.height].T, strict=True)
+        coded = dict(zip(named(encoded.features, "category"), pairs, strict=True))
+    return combine((word_cells(*coded[name]) if name in coded else cells(frame[name]) for name in names), frame.height)
 
 
 def among(digests: np.ndarray, known: np.ndarray) -> np.ndarray:

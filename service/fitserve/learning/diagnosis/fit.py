@@ -18,21 +18,26 @@ from fitserve.learning.metrics import LOWER_IS_BETTER, measure
 from fitserve.learning.output import Output
 from fitserve.learning.study import Run
 
-FEWEST_ROWS, MOST_ROWS = 20, 2000
+FEWEST_ROWS, MOST_PROBED, MOST_ROWS = 20, 1200, 5000
 MOST_RANKED_CLASSES = 20
 LEAST_SKILL, CLEAR_SKILL = 0.03, 0.25
-LEAST_GAP = 0.15
+LEAST_GAP, LEAST_GAIN = 0.2, 0.08
+
+
+def tests(run: Run) -> list[tuple[Rows, Output]]:
+    """The rows that each fold and the holdout scored, with what was said of them."""
+    study = run.study
+    pairs = [*zip((split.test for split in study.splits), run.folds, strict=False), (study.holdout, run.scored)]
+    return [(rows, fold.output) for rows, fold in pairs if fold.output is not None]
 
 
 def unseen_rows(run: Run) -> tuple[Rows, Output] | None:
-    """Each row that the folds or the holdout scored, once, with what was said of it."""
-    study = run.study
-    tests = [*zip((split.test for split in study.splits), run.folds, strict=False), (study.holdout, run.scored)]
-    scored = [(rows, fold.output) for rows, fold in tests if fold.output is not None]
+    """A sample of them, with no row twice."""
+    scored = tests(run)
     if not scored:
         return None
     rows = np.concatenate([rows for rows, _ in scored])
-    places = evenly(np.arange(len(rows)), 10 * MOST_ROWS)
+    places = evenly(np.arange(len(rows)), MOST_ROWS)
     places = places[np.unique(rows[places], return_index=True)[1]]
     return rows[places], Output.join([output for _, output in scored]).take(places)
 
@@ -62,6 +67,8 @@ class Standing:
     @cached_property
     def baseline(self) -> float:
         problem = self.run.study.problem
+        if self.metric == "roc_auc":
+            return 0.5
         # The future is guessed from the past's mean, which is further off than its own.
         known = self.truth if problem.order is None else problem.take(self.run.study.training)
         return value(self.metric, self.truth, constant_output(known, len(self.rows)))
@@ -74,7 +81,9 @@ class Standing:
     def training(self) -> float:
         scored = self.run.scored
         assert scored.train_rows is not None and scored.train_output is not None
-        return value(self.metric, self.run.study.problem.take(scored.train_rows), scored.train_output)
+        places = evenly(np.arange(len(scored.train_rows)), MOST_ROWS)
+        truth = self.run.study.problem.take(scored.train_rows[places])
+        return value(self.metric, truth, scored.train_output.take(places))
 
     def share(self, score: float) -> float:
         return np.float64(self.error(score)) / self.error(self.baseline)
@@ -103,7 +112,7 @@ class Rival:
     gain: float
     """The share of the baseline's error that the probe saves."""
     saved: float
-    """The same as a share of the model's error; 0 where luck could explain it."""
+    """The same as a share of the model's error; 0 where it is slight, or luck could explain it."""
 
 
 class Fitness:
@@ -131,9 +140,9 @@ class Fitness:
     def probed(self) -> tuple[Truth, Output, Output]:
         """Some of the rows, with the probe's output and the model's."""
         study = self.run.study
-        places = evenly(np.arange(len(self.rows)), MOST_ROWS)
-        rest = evenly(study.training, MOST_ROWS)
-        rest = rest[~np.isin(rest, self.rows)]
+        places = evenly(np.arange(len(self.rows)), MOST_PROBED)
+        # Folds supply training rows of their own. A lone holdout does not.
+        rest = study.training[:0] if self.run.folds or not len(study.holdout) else evenly(study.training, MOST_PROBED)
         rows = self.rows[places]
         return study.problem.take(rows), probe(study.problem, rows, rest), self.output.take(places)
 
@@ -141,8 +150,8 @@ class Fitness:
         truth, *outputs = self.probed
         theirs, ours = (value(standing.metric, truth, output) for output in outputs)
         lead = standing.error(ours) - standing.error(theirs)
-        clear = lead > 0 and lead > paired_margin(standing.metric, (truth, outputs[0]), (truth, outputs[1]))
         gain = standing.share(ours) - standing.share(theirs)
+        clear = gain >= LEAST_GAIN and lead > paired_margin(standing.metric, (truth, outputs[0]), (truth, outputs[1]))
         return Rival(theirs, ours, gain, lead / standing.error(ours) if clear else 0.0)
 
 

@@ -11,14 +11,15 @@ from fitserve.learning.data import Problem, Rows
 from fitserve.learning.output import Output
 
 FOLDS = 5
-MOST_COLUMNS, MOST_LEVELS, MOST_TERMS = 60, 20, 150
+MOST_COLUMNS, MOST_LEVELS, MOST_TERMS = 60, 15, 100
 KNOTS = 0.1, 0.25, 0.4, 0.6, 0.75, 0.9
 MOST_CROSSED = 10
 LINEAR_PENALTY, BENT_PENALTY = 3.0, 15.0
 
 
 def standardised(values: np.ndarray) -> np.ndarray:
-    centred = np.nan_to_num(values - np.nanmean(values, axis=0), posinf=0, neginf=0)
+    known = np.isfinite(values)
+    centred = np.where(known, values - np.where(known, values, 0).sum(axis=0) / known.sum(axis=0), 0)
     spread = centred.std(axis=0)
     return centred[:, spread > 1e-12] / spread[spread > 1e-12]
 
@@ -29,8 +30,8 @@ def terms(problem: Problem, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
     numbers = standardised(columns.numbers[rows, :MOST_COLUMNS]).clip(-4, 4)
     straight, bent, count = [numbers], [np.empty((len(rows), 0))], numbers.shape[1]
     for codes in columns.codes[rows, :MOST_COLUMNS].T:
-        levels, sizes = np.unique(codes, return_counts=True)
-        straight.append(codes[:, None] == levels[np.argsort(-sizes)[:MOST_LEVELS]])
+        sizes = np.bincount(codes)
+        straight.append(codes[:, None] == np.argsort(-sizes)[: min(MOST_LEVELS, np.count_nonzero(sizes))])
     if 0 < count <= MOST_COLUMNS // 3:
         knots = np.sort(numbers, axis=0)[(np.array(KNOTS) * len(rows)).astype(int)]
         bent += [np.abs(numbers - knot) for knot in (knots if count <= MOST_CROSSED else knots[1::3])]

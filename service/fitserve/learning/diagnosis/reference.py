@@ -9,7 +9,7 @@ from fitserve.learning.data import Rows
 from fitserve.learning.task import Loaded, Trained
 
 REFERENCE = "reference.arrow"
-MOST_ROWS, FEWEST_ROWS, MOST_CELLS = 5000, 200, 500_000
+MOST_ROWS, FEWEST_ROWS, MOST_CELLS = 3000, 200, 300_000
 
 
 def keep_reference(trained: Trained, frame: pl.DataFrame, rows: Rows | None = None) -> None:
@@ -20,7 +20,7 @@ def keep_reference(trained: Trained, frame: pl.DataFrame, rows: Rows | None = No
         return
     count = min(len(rows), max(FEWEST_ROWS, min(MOST_ROWS, MOST_CELLS // len(names))))
     sample = pl.DataFrame([frame[name] for name in names])[np.random.default_rng(0).choice(rows, count, replace=False)]
-    sample.write_ipc(written := io.BytesIO(), compression="lz4", compat_level=pl.CompatLevel.oldest())
+    sample.write_ipc(written := io.BytesIO(), compat_level=pl.CompatLevel.oldest())
     trained.files[REFERENCE] = written.getvalue()
 
 

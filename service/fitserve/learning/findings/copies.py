@@ -14,7 +14,7 @@ from fitserve.schemas.evaluations import Scores
 @advisory
 def add(run: Run, trained: Trained) -> None:
     study, holdout = run.study, trained.evaluation.holdout
-    digests = fingerprints(study.frame, identifying(trained))
+    digests = fingerprints(study.frame, identifying(trained), study.problem.columns)
     learned = np.sort(digests[study.training])
     keep(trained, learned if run.served is run.scored else np.sort(digests), study.frame)
     fresh = np.flatnonzero(~among(digests[study.holdout], learned))
