@@ -1,0 +1,1 @@
+"""Association rules: baskets, mining and suggestions."""
