@@ -8,6 +8,7 @@ from fitserve.models import Models
 from fitserve.predictions import Predictions
 from fitserve.settings import Settings
 from fitserve.store import Store
+from fitserve.updates import Updates
 
 
 class Services:
@@ -18,6 +19,7 @@ class Services:
         self.datasets = Datasets(self.store, settings)
         self.models = Models(self.store)
         self.jobs = Jobs(self.store, settings, self.datasets, self.models)
+        self.updates = Updates(self.datasets, self.models, self.jobs)
         self.predictions = Predictions(self.store, settings, self.models)
         self.evaluations = Evaluations(settings, self.datasets, self.models, self.predictions)
 

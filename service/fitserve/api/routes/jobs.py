@@ -27,7 +27,8 @@ async def train(
     caller: Trainer, spec: TrainSpec, services: ServicesDep, request: Request, response: Response, wait: Wait = 0
 ) -> Job:
     """Check a spec against its dataset, and queue the job that trains it."""
-    return await accepted(request, response, caller, await run_in_threadpool(services.jobs.submit, caller, spec), wait)
+    submit = services.updates.repeat if spec.parent else services.jobs.submit
+    return await accepted(request, response, caller, await run_in_threadpool(submit, caller, spec), wait)
 
 
 @router.get("/jobs")

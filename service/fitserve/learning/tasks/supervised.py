@@ -16,6 +16,9 @@ from fitserve.learning.study import open_study
 from fitserve.learning.targets import usual_positive
 from fitserve.learning.task import Answer, Loaded, Order, Task, Trained
 from fitserve.learning.training import run_study
+from fitserve.learning.updating.pipelines import check_learns_on
+from fitserve.learning.updating.streaming import must_stream, train_streaming
+from fitserve.learning.updating.supervised import update_supervised
 from fitserve.schemas.evaluations import Scores
 from fitserve.schemas.predictions import PredictOptions
 from fitserve.schemas.spec import TrainSpec
@@ -78,7 +81,15 @@ class Supervised(Task):
         return resolve_supervised(spec, table, settings)
 
     def train(self, order: Order, runner: Runner) -> Trained:
+        if must_stream(order, runner):
+            return train_streaming(order, runner)
         return results(run_study(open_study(order), runner))
+
+    def check_update(self, spec: TrainSpec, table: StoredTable) -> None:
+        check_learns_on(spec)
+
+    def update(self, parent: Loaded, order: Order, runner: Runner) -> Trained:
+        return update_supervised(parent, order, confront)
 
     def answer(self, model: Loaded, frame: pl.DataFrame, options: PredictOptions) -> Answer:
         output, classes = model.output(frame), model.info.classes

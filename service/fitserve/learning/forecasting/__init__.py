@@ -1,0 +1,1 @@
+"""Series in time: their clock and seasons, the methods that continue them, and backtests."""

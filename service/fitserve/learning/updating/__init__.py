@@ -1,0 +1,1 @@
+"""Learning from rows that come later, or that do not fit in memory together."""
