@@ -1,6 +1,7 @@
 """Storing, finding and deleting tables."""
 
 import hashlib
+from functools import partial
 
 from fitserve.errors import Conflict, InvalidInput, NotFound, suggest
 from fitserve.schemas.common import Page, Paging, Ref
@@ -9,6 +10,7 @@ from fitserve.schemas.keys import Caller
 from fitserve.serving.package import checksum
 from fitserve.settings import Settings
 from fitserve.store import Record, Store, Transaction, versions
+from fitserve.store.retries import Keep, once
 from fitserve.store.versions import ref_of
 from fitserve.tables.profile import as_rows
 from fitserve.tables.reader import Body, read_table
@@ -27,19 +29,24 @@ class Datasets:
 
     def add(self, caller: Caller, body: Body, options: UploadOptions) -> Dataset:
         caller.require_name(options.name)
-        table = read_table(body, options, self.settings)
+        sha256 = hashlib.sha256(body).hexdigest() if isinstance(body, bytes) else checksum(body)
+        return once(self.store, caller, Dataset, partial(self.store_table, body, options, sha256), sha256)
+
+    def store_table(self, body: Body, options: UploadOptions, sha256: str, keep: Keep) -> Dataset:
+        table = read_table(body, options, self.settings, options.column_types())
         with self.store.presence.scratch() as scratch:
             (folder := scratch / "table").mkdir()
-            table.frame.write_parquet(folder / TABLE)
+            table.write(folder / TABLE)
             values = {
-                "rows": table.frame.height,
-                "sha256": hashlib.sha256(body).hexdigest() if isinstance(body, bytes) else checksum(body),
+                "rows": len(table.packed),
+                "sha256": sha256,
                 "blob_sha256": checksum(folder / TABLE),
                 "profile": table.profile.model_dump(mode="json"),
             }
             with self.store.write_with(folder, "datasets") as (tx, blob):
-                record = versions.datasets.add(tx, options.name, blob=blob, **values)
-        return as_dataset(record)
+                dataset = as_dataset(versions.datasets.add(tx, options.name, blob=blob, **values))
+                keep(tx, dataset)
+        return dataset
 
     def find(self, tx: Transaction, caller: Caller, reference: str, lock: bool = False) -> Record:
         ref = Ref.parse(reference)
@@ -53,7 +60,7 @@ class Datasets:
     def open(self, caller: Caller, reference: str) -> StoredTable:
         with self.store.read() as tx:
             record = self.find(tx, caller, reference)
-        return StoredTable(as_dataset(record), self.store.blobs.fetch(record.blob, TABLE))
+        return StoredTable(as_dataset(record), self.store.table_file(record, TABLE))
 
     def get(self, caller: Caller, reference: str) -> Dataset:
         with self.store.read() as tx:

@@ -1,38 +1,61 @@
-"""Figures that describe each column."""
+"""Figures that describe each column, and rows as JSON holds them."""
 
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from fitserve.schemas.datasets import Column, Feature, Rows
+from fitserve.tables.numbers import flags
 
 
-def profile_columns(frame: pl.DataFrame, features: Sequence[Feature]) -> list[Column]:
-    columns = []
-    for feature, column in zip(features, frame, strict=True):
-        present = column.drop_nulls()
-        figures: dict[str, Any] = {"missing": column.null_count(), "distinct": present.n_unique()}
-        if feature.type in ("integer", "number"):
-            figures |= {"min": present.min(), "max": present.max(), "mean": present.mean(), "std": present.std()}
-        columns.append(Column(**feature.model_dump(), **figures))
-    return columns
+def iso(moments: pl.Series) -> pl.Series:
+    return moments.alias("").dt.to_string("%Y-%m-%dT%H:%M:%S%.fZ").alias(moments.name)
+
+
+def profile_column(feature: Feature, values: pl.Series, counts: np.ndarray) -> Column:
+    """`counts` says how many rows each value stands for."""
+    missing, distinct = 0, values.n_unique()
+    if values.has_nulls():
+        present = flags(values.is_not_null())
+        missing, distinct, values, counts = (
+            counts[~present].sum(),
+            distinct - 1,
+            values.filter(present),
+            counts[present],
+        )
+    figures: dict[str, Any] = {}
+    if distinct and feature.type == "datetime":
+        figures["min"], figures["max"] = iso(pl.Series([values.min(), values.max()]))
+    elif distinct and feature.type in ("integer", "number"):
+        numbers, rows = values.to_numpy(), counts.sum()
+        figures = {"min": numbers.min().item(), "max": numbers.max().item()}
+        # In units of a power of two near the largest value, so that no square overflows.
+        scale = 2.0 ** (int(np.frexp(float(max(-figures["min"], figures["max"])))[1]) - 1)
+        scaled = numbers / scale
+        mean = float((scaled * counts).sum() / rows)
+        std = float(np.sqrt((np.square(scaled - mean) * counts).sum() / (rows - 1))) * scale if rows > 1 else np.nan
+        figures |= {"mean": mean * scale, "std": std if np.isfinite(std) else None}
+    return Column(**dict(feature), missing=int(missing), distinct=distinct, **figures)
 
 
 def as_rows(frame: pl.DataFrame) -> Rows:
     """Rows as JSON holds them, with dates in ISO 8601."""
-    return Rows(rows=frame.with_columns(pl.selectors.datetime().dt.to_string("%Y-%m-%dT%H:%M:%S%.fZ")).to_dicts())
+    columns = [(iso(column) if column.dtype == pl.Datetime else column).to_list() for column in frame]
+    names = frame.columns
+    return Rows(rows=[dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)])
 
 
 def typical_row(frame: pl.DataFrame, features: Sequence[Feature]) -> Rows:
     """Medians and modes. Free text is left empty, and so is a category that only one row has."""
 
     def typical(feature: Feature) -> pl.Series:
-        column = frame[feature.name].drop_nulls()
+        column = frame[feature.name].alias("")
         if feature.type in ("integer", "number", "datetime"):
-            return pl.Series(column.name, [column.median()], strict=False).cast(column.dtype, strict=False)
-        modes = column.mode().sort()
+            return pl.Series(feature.name, [column.median()], strict=False).cast(column.dtype, strict=False)
+        modes = column.drop_nulls().mode().sort()
         shared = feature.type != "text" and len(modes) and (column == modes[0]).sum() > 1
-        return pl.Series(column.name, [modes[0] if shared else None], column.dtype)
+        return pl.Series(feature.name, [modes[0] if shared else None], column.dtype)
 
     return as_rows(pl.DataFrame([typical(feature) for feature in features]))

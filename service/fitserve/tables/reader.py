@@ -1,72 +1,177 @@
 """The one reader: a file becomes a typed table, or rows in a model's column types."""
 
-import io
-from collections.abc import Sequence
+from bisect import bisect_right
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate, chain
 from pathlib import Path
+from typing import Any
 
-import orjson
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 
-from fitserve.errors import InvalidTable, suggest
-from fitserve.schemas.datasets import Feature, Profile, ReadOptions
+from fitserve.errors import InvalidTable
+from fitserve.schemas.datasets import ColumnType, Feature, Profile, ReadOptions
 from fitserve.settings import Settings
-from fitserve.tables.profile import profile_columns
-from fitserve.tables.values import convert, infer_type
+from fitserve.tables.cells import match_columns
+from fitserve.tables.column import Cells
+from fitserve.tables.formats import read_batches
+from fitserve.tables.inference import impose, infer
+from fitserve.tables.profile import profile_column
+from fitserve.tables.source import BATCH_CELLS, Batch, Body, Reading, absent_column, as_text
+from fitserve.tables.spelling import Spelling
+from fitserve.tables.values import DTYPES, convert
 
-Body = bytes | Path
-"""A request's file: in memory where it is small, else on disk."""
+__all__ = ["Body", "Part", "Table", "conform", "read_parts", "read_rows", "read_table"]
 
 
 @dataclass(frozen=True)
 class Table:
-    frame: pl.DataFrame
+    packed: Any
+    """An Arrow table in which a column of repeating values is a dictionary."""
     profile: Profile
 
+    @cached_property
+    def schema(self) -> Any:
+        return pa.schema(
+            (column.name, getattr(column.type, "value_type", column.type)) for column in self.packed.schema
+        )
 
-def parse(body: Body, options: ReadOptions) -> pl.DataFrame:
-    content = body if isinstance(body, bytes) else body.read_bytes()
-    try:
-        if content.startswith(b"PAR1"):
-            return pl.read_parquet(io.BytesIO(content))
-        if content.lstrip()[:1] in (b"[", b"{"):
-            document = orjson.loads(content)
-            rows = document.get("rows") if isinstance(document, dict) else document
-            if not isinstance(rows, list) or not all(isinstance(row, dict) for row in rows):
-                raise InvalidTable('JSON must be a list of objects, or {"rows": [...]}.')
-            return pl.DataFrame(rows, infer_schema_length=None, strict=False)
-        return pl.read_csv(content, infer_schema=False, separator=options.delimiter or ",")
-    except (pl.exceptions.PolarsError, orjson.JSONDecodeError) as error:
-        raise InvalidTable(f"The file is not CSV, JSON or Parquet: {str(error).splitlines()[0]}") from error
+    @cached_property
+    def frame(self) -> pl.DataFrame:
+        return pl.DataFrame(self.packed.cast(self.schema))
+
+    def write(self, path: Path) -> None:
+        """As Parquet, unpacking one row group at a time."""
+        rows = min(max(4 * BATCH_CELLS // len(self.schema), 2048), 2**18)
+        with pq.ParquetWriter(path, self.schema, compression="zstd", dictionary_pagesize_limit=2**17) as writer:
+            for start in range(0, len(self.packed), rows):
+                writer.write_table(self.packed.slice(start, rows).cast(self.schema))
 
 
-def read_table(body: Body, options: ReadOptions, settings: Settings) -> Table:
-    """Read a file, deciding each column's type from the whole column."""
-    raw = parse(body, options)
-    if raw.is_empty():
+@dataclass(frozen=True)
+class Part:
+    """Some rows of a request."""
+
+    frame: pl.DataFrame
+    kept: dict[str, Any]
+    """Arrow arrays of the columns to be copied, as the file had them."""
+    notes: list[str]
+    """What has been left out of the file so far."""
+
+
+def joined(pieces: list[Any]) -> Any:
+    """One column from its batches, which in JSON may differ in type."""
+    kinds = {piece.type for piece in pieces if piece.null_count < len(piece)} or {pa.string()}
+    if len(kinds) > 1:
+        pieces, kinds = [as_text(piece).cast(pa.large_string()) for piece in pieces], {pa.large_string()}
+    kind = kinds.pop()
+    pieces = [piece if piece.type == kind else pa.nulls(len(piece), kind) for piece in pieces]
+    return pa.chunked_array([chunk for piece in pieces for chunk in getattr(piece, "chunks", [piece])], kind)
+
+
+def read_table(
+    body: Body, options: ReadOptions, settings: Settings, types: Mapping[str, ColumnType] | None = None
+) -> Table:
+    """Read a file, deciding each column's type from the whole column unless `types` has it."""
+    reading = Reading(options, settings)
+    batches = list(read_batches(body, reading))
+    starts = [0, *accumulate(len(batch.places) for batch in batches)]
+    names = list(batches[-1].columns)
+    if not starts[-1] or not names:
+        hint = " If its only row is data, give `header=false`." if reading.form.header else ""
+        raise InvalidTable(f"The file has no data rows.{hint}")
+
+    def locate(row: int) -> str:
+        batch = bisect_right(starts, row) - 1
+        return reading.place(batches[batch].places[row - starts[batch]])
+
+    matched = match_columns(list(types or ()), names)
+    for name in set(types or ()) - set(matched):
+        raise absent_column(name, names)
+    imposed = {matched[name]: kind for name, kind in (types or {}).items()}
+    first = Batch(dict(batches[0].columns), ())
+    spelling, columns, arrays = Spelling(reading, first), [], {}
+    for name in names:
+        array = joined([batch.columns.pop(name, None) or pa.nulls(len(batch.places)) for batch in batches])
+        cells = Cells(name, array, locate)
+        del array
+        feature, values = impose(cells, imposed[name], spelling) if name in imposed else infer(cells, spelling)
+        column = profile_column(feature, values, cells.counts)
+        if column.distinct or name not in reading.unnamed:
+            columns.append(column)
+            arrays[name] = cells.packed(values)
+    if not columns:
         raise InvalidTable("The file has no data rows.")
-    features = [Feature(name=column.name, type=infer_type(column)) for column in raw]
-    frame = conform(raw, features)
-    return Table(frame, Profile(columns=profile_columns(frame, features)))
+    for column in columns:
+        if reading.form.decimal == "," and column.type in ("integer", "number"):
+            column.decimal = ","
+    return Table(pa.table(arrays), Profile(**dict(reading.form), notes=reading.notes, columns=columns))
+
+
+def conform_batch(batch: Batch, features: Sequence[Feature], spelling: Spelling) -> tuple[pl.DataFrame, dict[str, Any]]:
+    """The features in their types, and every wanted column as it was sent."""
+    reading, rows = spelling.reading, len(batch.places)
+    matched = match_columns(reading.wanted or (), batch.columns)
+    for name in reading.required if rows or reading.form.format else ():
+        if name not in matched:
+            spare = set(batch.columns) - set(matched.values())
+            raise absent_column(name, [given for given in batch.columns if given in spare or not spare])
+    sent = {n: batch.columns[matched[n]] if n in matched else pa.nulls(rows, pa.string()) for n in reading.wanted or ()}
+
+    def typed(feature: Feature) -> pl.Series:
+        if (array := sent[feature.name]).null_count == rows:
+            return pl.Series(feature.name, [None] * rows, DTYPES[feature.type])
+        return convert(Cells(feature.name, array, lambda row: reading.place(batch.places[row])), feature, spelling)
+
+    return pl.DataFrame([typed(feature) for feature in features]), sent
+
+
+def reading_for(
+    features: Sequence[Feature],
+    options: ReadOptions,
+    settings: Settings,
+    absent_as_null: bool,
+    keep: Sequence[str] = (),
+) -> Reading:
+    names = [feature.name for feature in features]
+    return Reading(options, settings, list(dict.fromkeys([*names, *keep])), [*([] if absent_as_null else names), *keep])
+
+
+def read_parts(
+    body: Body,
+    features: Sequence[Feature],
+    options: ReadOptions,
+    settings: Settings,
+    absent_as_null: bool = False,
+    keep: Sequence[str] = (),
+) -> Iterator[Part]:
+    """Read a file by a model's column types, a few megabytes at a time. There is always a first part."""
+
+    def whole_column(name: str) -> Iterator[Any]:
+        for batch in read_batches(body, reading_for(features, options, settings, absent_as_null, keep)):
+            yield batch.columns[match_columns([name], batch.columns)[name]]
+
+    reading = reading_for(features, options, settings, absent_as_null, keep)
+    batches = read_batches(body, reading)
+    spelling = Spelling(reading, next(batches), whole_column)
+    for batch in chain([spelling.first], batches):
+        frame, sent = conform_batch(batch, features, spelling)
+        yield Part(frame, {name: sent[name] for name in keep}, reading.notes)
 
 
 def read_rows(
     body: Body, features: Sequence[Feature], options: ReadOptions, settings: Settings, absent_as_null: bool = False
 ) -> pl.DataFrame:
-    """Read a file by a model's column types."""
-    return conform(parse(body, options), features, absent_as_null)
+    """Read a whole file by a model's column types."""
+    frames = [part.frame for part in read_parts(body, features, options, settings, absent_as_null)]
+    return frames[0] if len(frames) == 1 else pl.concat(frames, how="vertical_relaxed")
 
 
 def conform(frame: pl.DataFrame, features: Sequence[Feature], absent_as_null: bool = False) -> pl.DataFrame:
     """The columns named by `features`, in their order and types."""
-    columns = []
-    for feature in features:
-        if feature.name in frame:
-            column = frame[feature.name]
-        elif absent_as_null or not frame.height:
-            column = pl.Series(feature.name, [None] * frame.height, pl.String)
-        else:
-            hint = suggest(feature.name, frame.columns)
-            raise InvalidTable(f"The model needs the column {feature.name!r}. {hint}", column=feature.name)
-        columns.append(convert(column, feature.type))
-    return pl.DataFrame(columns)
+    reading = reading_for(features, ReadOptions(), Settings.model_construct(), absent_as_null)
+    batch = Batch({column.name: column.to_arrow() for column in frame}, range(1, frame.height + 1))
+    return conform_batch(batch, features, Spelling(reading, batch))[0]
