@@ -34,7 +34,8 @@ class RequireKey:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http" and not is_open(scope["path"]):
             try:
-                scope["caller"] = await run_in_threadpool(self.keys.authenticate, bearer(scope))
+                key = bearer(scope)
+                scope["caller"] = self.keys.known(key.encode()) or await run_in_threadpool(self.keys.authenticate, key)
             except FitserveError as error:
                 return await problem(error, scope["path"])(scope, receive, send)
         await self.app(scope, receive, send)

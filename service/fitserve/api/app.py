@@ -9,11 +9,17 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
 from fitserve.api.access import RequireKey
+from fitserve.api.freshness import CatchUpFirst, Freshness
 from fitserve.api.openapi import document
 from fitserve.api.problems import add_handlers
+from fitserve.api.quick import QuickPredict
+from fitserve.api.request_ids import RequestIds
 from fitserve.api.routes.pages import STATIC
+from fitserve.api.timing import Timed
 from fitserve.discovery import discover
 from fitserve.services import Services
+
+EXPOSED_HEADERS = "Location", "X-Request-Id", "Fitserve-Model", "Fitserve-Warnings"
 
 
 def routes() -> FastAPI:
@@ -32,7 +38,8 @@ def create_app(services: Services, draining: Callable[[], bool] = lambda: False)
     """`draining` says when the server has been told to stop, so that long polls and event streams end."""
     inner = routes()
     inner.state.services, inner.state.draining = services, draining
-    app: ASGIApp = RequireKey(inner, services)
+    app: ASGIApp = Timed(RequireKey(CatchUpFirst(inner, Freshness(services)), services))
+    app = QuickPredict(app, services)
     if origins := services.settings.cors_origins:
-        app = CORSMiddleware(app, origins, allow_methods=["*"], allow_headers=["*"], expose_headers=["Location"])
-    return app
+        app = CORSMiddleware(app, origins, allow_methods=["*"], allow_headers=["*"], expose_headers=EXPOSED_HEADERS)
+    return RequestIds(app)

@@ -26,6 +26,9 @@ from fitserve.serving.package import ARTIFACT, INFO, Package
 from fitserve.tables.cells import NotPlain
 
 MODEL_OPTIONS = "threshold", "interval", "explain", "inverse"
+PLAIN_OPTIONS = frozenset({"model", "absent", "threshold", "interval"})
+"""These look at the answer alone."""
+NO_TABLE: Any = None
 LARGEST_DENSE_CELLS = 2**22
 SPARSE_WIDTH = 5000
 """A program holds its matrices dense, so many rows of one this wide are quicker through the pipeline."""
@@ -48,6 +51,7 @@ class Predictor:
         """`count` is told the number of rows of each answer."""
         self.package, self.ref, self.info, self.count = package, package.ref, package.info, count
         self.task = find_task(self.info.spec.task)
+        self.features = [feature.name for feature in self.info.features]
         self.files: dict[str, bytes | None] = {}
         levels = orjson.loads(package.file(LEVELS) or b"{}")
         self.levels = {name: set(seen) for name, seen in levels.items()}
@@ -95,7 +99,7 @@ class Predictor:
         if self.program and (width < SPARSE_WIDTH or width * frame.height < LARGEST_DENSE_CELLS):
             with suppress(ValueError):
                 return self.program(self.layout.read(frame))
-        rows = as_pandas(pl.DataFrame([frame[feature.name] for feature in self.info.features]))
+        rows = as_pandas(pl.DataFrame([frame[name] for name in self.features]))
         try:
             return output_of(self.artifact, rows, class_arrays(self.info.classes))
         except ValueError as error:
@@ -131,14 +135,20 @@ class Predictor:
         except ValueError:
             raise NotPlain from None
 
-    def answer_plainly(self, rows: list[Row]) -> Answer:
-        """What `answer` gives for parsed JSON rows and no options. It raises `NotPlain` where a table is needed."""
+    def answer_plainly(self, rows: list[Row], options: PredictOptions | None = None) -> Answer:
+        """What `answer` gives for parsed JSON rows. It raises `NotPlain` where they or the options need a table."""
+        if options and not PLAIN_OPTIONS.issuperset(options.model_fields_set):
+            raise NotPlain
         (output, unseen), classes = self.plain_output(rows), self.info.classes
-        warnings = unseen_warnings({name: unseen.get(name, ()) for name in self.levels}) if unseen else []
-        self.count(len(rows))
         if classes is None:
-            return Answer({"predictions": output.values}, {}, warnings)
-        fields: dict[str, Any] = {"predictions": [classes[place] for place in output.values.tolist()]}
+            answer = Answer({"predictions": output.values}, {}, [])
+        else:
+            answer = Answer({"predictions": [classes[i] for i in output.values.tolist()]}, {"classes": classes}, [])
         if output.proba is not None:
-            fields["probabilities"] = output.proba
-        return Answer(fields, {"classes": classes}, warnings)
+            answer.rows["probabilities"] = output.proba
+        if unseen:
+            answer.warnings = unseen_warnings({name: unseen.get(name, ()) for name in self.levels})
+        if options:
+            self.apply_options(NO_TABLE, options, answer)
+        self.count(len(rows))
+        return answer
