@@ -28,6 +28,14 @@ def settings_from(**options: Any) -> "Settings":
         raise typer.BadParameter("; ".join(faults)) from error
 
 
+def share_metrics(settings: "Settings") -> None:
+    """Give the workers a folder for their counts, before the library loads. It is swept up once they are all gone."""
+    from fitserve.store.presence import Presence
+
+    settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(Presence(settings.data_dir.resolve() / "run").folder)
+
+
 @app.command()
 def serve(
     host: Annotated[str | None, typer.Option(help="Address to listen on; 127.0.0.1 by default.")] = None,
@@ -35,10 +43,13 @@ def serve(
     data_dir: DataDir = None,
     demo: Annotated[bool | None, typer.Option("--demo", help="Train two example models.")] = None,
     jobs: Annotated[bool | None, typer.Option("--jobs/--no-jobs", help="Also run jobs, as by default.")] = None,
+    workers: Annotated[int | None, typer.Option(help="Processes that answer requests; 1 by default.")] = None,
 ) -> None:
     """Start the API and its worker. Every option is also a FITSERVE_* variable."""
-    settings = settings_from(host=host, port=port, data_dir=data_dir, demo=demo, jobs=jobs)
-    if settings.jobs:
+    settings = settings_from(host=host, port=port, data_dir=data_dir, demo=demo, jobs=jobs, workers=workers)
+    if settings.workers > 1:
+        share_metrics(settings)
+    elif settings.jobs:
         from fitserve.worker.forkserver import start_forkserver
 
         start_forkserver()
