@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from fitserve.catalogue.entry import ANY_TASK, CLASSIFICATION, REGRESSION, SCALED, Entry, both
+from fitserve.catalogue.entry import ANY_TASK, CLASSIFICATION, REGRESSION, SCALED, Entry
 from fitserve.catalogue.params import FLAG, FRACTION, NULL, POSITIVE, Choice, ListOf, Param, Real, Values, Whole
 from fitserve.errors import InvalidSpec, Location, suggest
 
@@ -93,7 +93,7 @@ ENTRIES = [
     ),
     Entry(
         "kernel_ridge",
-        "Ridge regression on the likeness to each of up to 12,000 training rows. `adapt` learns which columns count.",
+        "Ridge regression on the likeness to each training row. `adapt` learns which columns count.",
         SUPERVISED,
         {
             "alpha": Param(Real(1e-6), 0.05),
@@ -104,11 +104,12 @@ ENTRIES = [
         preprocessing=lambda params: TEMPERED,
         weights=True,
         probabilities=lambda params: False,
+        quadratic=lambda params: (12_000, "averaged_mlp or lightgbm"),
     ),
     Entry(
         "averaged_mlp",
         "A neural network whose weights are averaged over its training steps.",
-        both("sklearn.neural_network.MLP"),
+        SUPERVISED,
         {
             "hidden_layer_sizes": Param(ListOf(Whole(1, 4096), 1, 8), [128, 64]),
             "steps": Param(Whole(), 300),

@@ -8,15 +8,18 @@ from pydantic import ValidationError
 
 from fitserve import catalogue
 from fitserve.catalogue.entry import Params
-from fitserve.errors import InvalidSpec, JobFailed, Location
+from fitserve.errors import InvalidSpec, Location
 from fitserve.learning.auto.planning import Brief, suits
 from fitserve.learning.auto.selection import Selection
 from fitserve.learning.auto.several import choose_for_several
-from fitserve.learning.folds import Fold, Trial, run_trial
+from fitserve.learning.fitting import fitters
+from fitserve.learning.folds import Fold, Trial, run_trials
+from fitserve.learning.limits import check_size
 from fitserve.learning.resolving import resolve_recipe
 from fitserve.learning.runner import Runner
 from fitserve.learning.splits import Split
 from fitserve.learning.study import Choice, Study
+from fitserve.learning.tuning import SEARCHED
 from fitserve.schemas.spec import Component, TrainSpec
 from fitserve.tables.stored import StoredTable
 
@@ -33,7 +36,7 @@ def usual_budget(spec: TrainSpec, cells: int) -> float:
     return float(min(round(seconds), MOST_USUAL_BUDGET))
 
 
-def resolve_member(member: Params, spec: TrainSpec, loc: Location) -> Params:
+def resolve_member(member: Params, spec: TrainSpec, table: StoredTable, loc: Location) -> Params:
     """What a member leaves unset of its preprocessing comes from the spec's, and else suits its estimator."""
     try:
         own = TrainSpec.model_validate(
@@ -45,25 +48,26 @@ def resolve_member(member: Params, spec: TrainSpec, loc: Location) -> Params:
             f"A member's {first['loc'][0]} is invalid: {first['msg']}.", loc=(*loc, *first["loc"])
         ) from None
     kind, task = own.estimator.kind, str(spec.task)
-    if kind in ("auto", "blend"):
+    if kind == "auto" or kind in fitters():
         raise InvalidSpec(f"{kind!r} cannot be a member of a blend.", loc=(*loc, "estimator"))
     given = spec.preprocessing.model_dump() | own.preprocessing.model_dump(exclude_unset=True)
     recipe = resolve_recipe({"preprocessing": given, "estimator": own.estimator.model_dump()}, task, loc)
-    entry, params = catalogue.find("estimator", kind, task), recipe["estimator"]["params"]
+    entry, rows = catalogue.find("estimator", kind, task), member["max_rows"] or table.dataset.rows
+    check_size(recipe, task, min(rows, table.dataset.rows))
+    drops = recipe["preprocessing"]["impute"] == "drop_rows" != spec.preprocessing.impute
     faults = {
         "cannot use weights": spec.weight and not catalogue.able("estimator", recipe["estimator"], task, "weights"),
-        "gives no scores to blend": task == "classification" and not entry.ranks(params),
+        "gives no scores to blend": task == "classification" and not entry.ranks(recipe["estimator"]["params"]),
+        "cannot have 'drop_rows' to itself; set it in the spec's `preprocessing`": drops,
     }
     for fault, found in faults.items():
         if found:
-            raise InvalidSpec(f"The member {kind!r} {fault}.", loc=(*loc, "estimator"))
+            raise InvalidSpec(f"The member {kind!r} {fault}.", loc=loc)
     return member | recipe
 
 
 def resolve_auto(spec: TrainSpec, table: StoredTable) -> TrainSpec:
     """Check `auto` or a `blend` at submit. The spec's own preprocessing stays as it was asked for."""
-    if spec.search is not None:
-        raise InvalidSpec(f"{spec.estimator.kind!r} takes no `search`. Name an estimator to search.", loc=("search",))
     if spec.estimator.kind == "auto":
         columns = len(spec.features or table.columns)
         budget = spec.budget_s or min(
@@ -71,9 +75,11 @@ def resolve_auto(spec: TrainSpec, table: StoredTable) -> TrainSpec:
         )
         return spec.model_copy(update={"budget_s": budget})
     params, loc = spec.estimator.params, ("estimator", "params")
+    if len(spec.targets) > 1:
+        raise InvalidSpec("A blend takes one target. Use 'auto', or name an estimator.", loc=("target",))
     if params.get("threshold") is not None and table.column(spec.targets[0]).distinct != 2:
         raise InvalidSpec("`threshold` needs a target with two classes. Use `balance`.", loc=(*loc, "threshold"))
-    members = [resolve_member(member, spec, (*loc, "members", place)) for place, member in enumerate(params["members"])]
+    members = [resolve_member(one, spec, table, (*loc, "members", i)) for i, one in enumerate(params["members"])]
     return spec.model_copy(update={"estimator": Component(kind="blend", params=params | {"members": members})})
 
 
@@ -89,8 +95,11 @@ def choose_auto(study: Study, runner: Runner) -> Choice:
     given = spec.preprocessing.model_dump()
     whole = Brief(problem, metric, given, spec.cv, study.training, study.holdout, own, share, end, again)
 
+    def done() -> float:
+        return SEARCHED * min(1.0, (time.time() - runner.started) / budget)
+
     def report(stage: str) -> None:
-        runner.report(0.8 * min(1.0, (time.time() - runner.started) / budget), stage)
+        runner.report(done(), stage)
 
     def choose(brief: Brief) -> Choice:
         if len(spec.targets) > 1:
@@ -101,9 +110,7 @@ def choose_auto(study: Study, runner: Runner) -> Choice:
         """The fold's test rows play no part until the blend is fitted."""
         until = time.time() + (end - time.time()) / runs_left
         choice = choose(replace(whole, rows=split.training(), test=split.test, splits=[], end=until, again=False))
-        fold = choice.final or next(iter(runner.map(run_trial, problem, [Trial(choice.recipe, split)])))[1]
-        if fold.error:
-            raise JobFailed(f"A nested fold could not be fitted: {fold.error}")
+        fold = choice.final or run_trials(problem, [Trial(choice.recipe, split)], runner, (done(), done()))[0]
         return Fold(fold.output, fold.metrics)
 
     nested = [choose_inside(split, 1 + len(outer) - place) for place, split in enumerate(outer)]

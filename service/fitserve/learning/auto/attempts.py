@@ -1,7 +1,6 @@
 """The task that a runner hands out while `auto` chooses: one candidate on one fold, against the clock."""
 
 import time
-import warnings
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,7 +15,7 @@ from fitserve.learning.context import Fit
 from fitserve.learning.data import Problem, Truth
 from fitserve.learning.estimators.blend import member_fit
 from fitserve.learning.estimators.chains import through
-from fitserve.learning.folds import reason
+from fitserve.learning.folds import attempt as guarded
 from fitserve.learning.preparation import prepare, takes_sparse
 from fitserve.learning.splits import Split
 
@@ -137,11 +136,8 @@ def advance(bench: Bench, attempt: Attempt, outcome: Outcome) -> None:
 
 
 def run_attempt(bench: Bench, attempt: Attempt) -> Outcome:
-    outcome, started = Outcome(), time.time()
-    with warnings.catch_warnings(action="ignore"):
-        try:
-            advance(bench, attempt, outcome)
-        except Exception as error:  # One candidate that a library refuses must not stop the others.
-            outcome.error = reason(error)
-    outcome.seconds = time.time() - started
+    outcome = Outcome()
+    with guarded() as guard:
+        advance(bench, attempt, outcome)
+    outcome.seconds, outcome.error = guard.seconds, guard.error
     return outcome

@@ -59,7 +59,9 @@ class Portfolio:
             return self.candidate(f"logistic_{view}", view, "logistic", (0.05, 0.25, 1.2, 6, 40, 0.01), params)
         return self.candidate(f"ridge_{view}", view, "ridge", (8, 1.5, 40, 0.3, 200, 0.03, 1000, 0.003, 1e-4), {})
 
-    def boosting(self, name: str = "lightgbm", view: str = "tree", pace: float = 1.0, **changes: Any) -> Candidate:
+    def boosting(
+        self, name: str = "lightgbm", view: str = "tree_target", pace: float = 1.0, **changes: Any
+    ) -> Candidate:
         """Where there is time for few rounds, each takes a longer step."""
         rows = self.shape.rows
         rate = float(np.clip(100 / self.rounds, 0.1 if self.tiny else 0.05, 0.2))
@@ -101,29 +103,31 @@ class Portfolio:
         shape, bagged = self.shape, {"subsample": 0.8, "subsample_freq": 1}
         large, sparse = shape.rows > LARGE, shape.many_levels or shape.texts > 0
         shallow = bagged | {"num_leaves": 6, "colsample_bytree": 0.4, "max_bin": 1023 if large else 255}
+        # LightGBM's own splits on categories need many rows, and each view of them errs differently.
+        plain = "tree" if large else "tree_one_hot"
         yield (7 if large else 0), lambda: self.linear("binned")
-        yield (0 if large else 4), self.boosting
-        yield 1, lambda: self.network("binned")
-        yield (5 if large else 2), lambda: self.boosting("lightgbm_random", pace=1.5, extra_trees=True)
-        yield (3 if large else 5), lambda: self.boosting("lightgbm_shallow", pace=1.5, **shallow)
+        yield (0 if large else 2), self.boosting
+        yield (5.5 if shape.many_levels else 1), lambda: self.network("binned")
+        yield (5 if large else 2.5), lambda: self.boosting("lightgbm_random", "tree", 1.5, extra_trees=True)
+        yield (3 if large else 5), lambda: self.boosting("lightgbm_shallow", plain, 1.5, **shallow)
         yield (9 if large else 3.5), lambda: self.linear("dense")
-        yield 7.5, self.forest
+        yield (7.5 if large else 5.2), self.forest
         yield 8, lambda: self.network("dense")
         if shape.rows > 2000:
             deep = bagged | {"num_leaves": 100, "colsample_bytree": 0.5, "min_child_samples": 5}
-            yield (4 if large else 10), lambda: self.boosting("lightgbm_deep", **deep)
+            yield (2 if large else 10), lambda: self.boosting("lightgbm_deep", "tree", **deep)
         if shape.rows <= MOST_KERNEL_ROWS:
             yield 3, lambda: self.kernel("adapted", (0.1, 0.005, 0.5), adapt=1)
             yield 8.5, lambda: self.kernel("gaussian", (0.3, 2, 0.03), kernel="gaussian", width=1.0)
             yield 9.5, lambda: self.kernel("exponential", (0.005, 0.1))
         if sparse:
-            yield 1.5, lambda: self.linear("sparse")
-        if shape.levels and not self.tiny:
-            yield 9, lambda: self.boosting("lightgbm_one_hot", "tree_one_hot", num_leaves=16, **bagged)
+            yield 2.2, lambda: self.linear("sparse")
+        if shape.many_levels:
+            yield 1, lambda: self.network("binned_target")
         if shape.skewed or shape.metric == "mape":
-            yield (0.5 if shape.metric == "mape" else 4.5), lambda: self.logged(self.boosting())
-            yield 4.6, lambda: self.logged(self.network("binned"))
-            yield 6, lambda: self.logged(self.linear("sparse" if sparse else "binned"))
+            yield (0.5 if shape.metric == "mape" else 4.6), lambda: self.logged(self.boosting())
+            yield 4.5, lambda: self.logged(self.network("binned"))
+            yield 4.4, lambda: self.logged(self.linear("sparse" if sparse else "binned"))
         if shape.metric in ("mae", "mape"):
             yield 0.6, lambda: self.boosting("lightgbm_median", pace=1.5, objective="l1")
 

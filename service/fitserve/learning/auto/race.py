@@ -15,6 +15,8 @@ from fitserve.learning.runner import Runner
 SHARE = 0.25
 # Until a kind has been timed, a unit of its `work` is supposed to take this long.
 SECONDS_A_UNIT = 2e-11
+# What each fold of the first candidate gets, however short the budget.
+LEAST_SECONDS = 0.1
 OUT_OF_TIME = "There was no time left for all of its folds."
 
 
@@ -76,6 +78,7 @@ class Race:
             seconds = min(most / folds, self.time_left() / (folds + 2)) * min(self.runner.cores, folds)
             if not needed and seconds < self.least_seconds(candidate):
                 continue
+            seconds = max(seconds, LEAST_SECONDS) if needed else seconds
             lane = self.lanes[candidate.name] = Lane(candidate)
             for fold in range(folds):
                 usual = lane.seconds / len(lane.outcomes) if lane.outcomes else 0

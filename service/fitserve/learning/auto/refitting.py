@@ -1,7 +1,6 @@
 """Fitting the chosen members on all the training rows. One that runs out of time stops, and says at what size."""
 
 import time
-import warnings
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -17,7 +16,7 @@ from fitserve.learning.estimators import fit_part
 from fitserve.learning.estimators.averaged_mlp import Network
 from fitserve.learning.estimators.blend import Member, fit_member
 from fitserve.learning.fitting import Single
-from fitserve.learning.folds import reason
+from fitserve.learning.folds import attempt
 from fitserve.learning.preparation import prepare
 
 # However late it is, a growing model reaches this share of its planned size.
@@ -85,11 +84,9 @@ def fit_until(deadline: float, result: Refitted, recipe: Recipe, fit: Fit) -> Si
 def run_refit(ground: Ground, refit: Refit) -> Refitted:
     result, fit = Refitted(refit.member), Fit(ground.problem, ground.rows, final=True, threads=refit.threads)
     fitter = partial(fit_until, min(time.time() + refit.seconds, refit.deadline), result)
-    with warnings.catch_warnings(action="ignore"):
-        try:
-            fitted = fit_member(refit.member, fit, fitter)
-            result.said = [fitted.says(ground.problem.columns, rows) for rows in ground.scored]
-            result.fitted = fitted
-        except Exception as error:  # The blend goes on without this member.
-            result.error = reason(error)
+    with attempt() as guard:
+        fitted = fit_member(refit.member, fit, fitter)
+        result.said = [fitted.says(ground.problem.columns, rows) for rows in ground.scored]
+        result.fitted = fitted
+    result.error = guard.error
     return result

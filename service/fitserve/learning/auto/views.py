@@ -78,13 +78,16 @@ def views(shape: Shape) -> dict[str, Params]:
     bins = min(MOST_BINS, DENSE_RAMPS // max(1, shape.numbers))
     binned = dense | {"scale": {"kind": "tempered", "params": {"bins": bins if bins > 2 else 0}}}
     everything = SPARSE_COLUMNS // max(1, shape.texts + sum(count > shape.most_levels for count in shape.levels))
+    # Target encoding makes a column for each class of each category.
+    few = shape.outputs * len(shape.levels) <= DENSE_LEVELS / 4 or shape.outputs == 1
+    target = {"encode": "target"} if few and shape.levels else {}
     return {
         "tree": {"text": text},
         "tree_one_hot": {"text": text, "encode": dense["encode"]},
-        "tree_target": {"text": text, "encode": "target"},
+        "tree_target": {"text": text} | target,
         "dense": dense,
         "binned": binned,
-        "binned_target": binned | {"encode": "target"},
+        "binned_target": binned | target,
         # A matrix is sparse only once its gaps are filled.
         "sparse": binned | {"impute": "median", "encode": one_hot(everything), "text": words(everything)},
     }

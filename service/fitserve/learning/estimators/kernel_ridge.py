@@ -19,7 +19,6 @@ from fitserve.learning.context import Fit
 from fitserve.learning.estimators import Adapter
 from fitserve.learning.estimators.chains import Chain, ending_in, line
 
-MOST_ROWS = 12_000
 MOST_ROWS_ADAPTED, MOST_OUTPUTS_ADAPTED, ALPHA_ADAPTED = 1200, 12, 0.1
 MOST_COLUMNS_ROTATED = 200
 # Added to each squared distance, so that the square root does not magnify rounding errors near zero.
@@ -100,8 +99,6 @@ class Machine:
     @classmethod
     def of(cls, params: Params, matrix: np.ndarray, fit: Fit) -> "Machine":
         assert fit.y is not None
-        if len(matrix) > MOST_ROWS:
-            raise ValueError(f"It takes at most {MOST_ROWS:,} rows, not {len(matrix):,}. Try averaged_mlp.")
         weights = np.ones(len(matrix)) if fit.weights is None else fit.weights
         matrix, y, weights = matrix[weights > 0], fit.y[weights > 0], weights[weights > 0]
         binarizer = None if fit.classes is None else LabelBinarizer(neg_label=-1).fit(y)
