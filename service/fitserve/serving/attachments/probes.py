@@ -6,12 +6,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import orjson
 import polars as pl
 
 from fitserve.learning.data import as_pandas
-from fitserve.learning.output import Output, output_of
+from fitserve.learning.output import Output, class_arrays, output_of
 from fitserve.learning.task import Trained, find_task
 from fitserve.schemas.models import ModelInfo
 
@@ -31,7 +30,7 @@ class Probed:
     ref: str = "probed"
 
     def output(self, frame: pl.DataFrame) -> Output:
-        classes = None if self.info.classes is None else np.array(self.info.classes)
+        classes = class_arrays(self.info.classes)
         rows = pl.DataFrame([frame[feature.name] for feature in self.info.features])
         return output_of(self.artifact, as_pandas(rows), classes)
 
