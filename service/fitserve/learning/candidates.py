@@ -1,16 +1,15 @@
 """The recipes that a search space stands for."""
 
+import json
 import math
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from copy import deepcopy
 from dataclasses import dataclass
 from itertools import islice, product
 from typing import Any
 
 import numpy as np
-import orjson
 
 from fitserve.catalogue import Impossible, Part
 from fitserve.catalogue.entry import Params
@@ -37,9 +36,9 @@ class Proposal:
     """Why there is no recipe."""
 
 
-def key(value: Any) -> bytes:
+def key(value: Any) -> str:
     """Equal for equal JSON values."""
-    return orjson.dumps(value, option=orjson.OPT_SORT_KEYS)
+    return json.dumps(value, sort_keys=True)
 
 
 def by_kind(parts: list[Part]) -> dict[str, Part]:
@@ -74,7 +73,7 @@ def with_params(recipe: Recipe, params: Params, task: str) -> Recipe:
     """A resolved recipe with other values for some of `param`, `step.param`, `estimator.param`, `scale` and so on."""
     # A whole part is replaced, and filled in, before the parameters inside it are set.
     for depth in sorted({name.count(".") for name in params}):
-        recipe = deepcopy(recipe)
+        recipe = json.loads(json.dumps(recipe))
         places = slots(recipe)
         for name in (name for name in params if name.count(".") == depth):
             if name not in places:

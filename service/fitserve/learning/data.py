@@ -21,7 +21,7 @@ MISSING = ""
 # Library callables only: the artifact holds these very objects.
 READ_DATE = partial(pd.to_datetime, utc=True, format="ISO8601")
 DATE_PARTS: dict[str, list[Callable[[Any], Any]]] = {
-    "days": [methodcaller("sub", pd.Timestamp(0, tz="UTC")), methodcaller("div", pd.Timedelta(days=1))],
+    "days": [methodcaller("sub", pd.Timestamp("1970-01-01", tz="UTC")), methodcaller("div", pd.Timedelta(days=1))],
     "month": [attrgetter("dt.month")],
     "day": [attrgetter("dt.day")],
     "weekday": [attrgetter("dt.day_of_week")],
@@ -51,7 +51,10 @@ def date_parts(column: pl.Series) -> list[np.ndarray]:
 
 def encode(column: pl.Series) -> tuple[np.ndarray, np.ndarray]:
     """The sorted distinct values of a column without nulls, and each row's place among them."""
-    return column.unique().sort().to_numpy(), column.rank("dense").to_numpy().astype(np.int32) - 1
+    levels = column.unique().sort()
+    if column.dtype == pl.String:
+        return levels.to_numpy(), column.cast(pl.Enum(levels)).to_physical().to_numpy().astype(np.int32)
+    return levels.to_numpy(), column.rank("dense").to_numpy().astype(np.int32) - 1
 
 
 @dataclass(frozen=True)

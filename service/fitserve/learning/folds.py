@@ -2,7 +2,7 @@
 
 import time
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
@@ -15,12 +15,14 @@ from fitserve.learning.data import Problem, Rows
 from fitserve.learning.fitting import Fitted, fit_recipe
 from fitserve.learning.metrics import measure
 from fitserve.learning.output import Output
-from fitserve.learning.runner import Runner
+from fitserve.learning.runner import Item, Light, Runner
 from fitserve.learning.splits import Split
 from fitserve.schemas.common import Metrics
 
 MOST_TRAINING_ROWS_SCORED = 20_000
 BATCHES_PER_CORE = 16
+MOST_LIGHT_CELLS = 50_000
+LIGHT_KINDS = "linear", "ridge", "lasso", "elastic_net", "logistic", "knn", "naive_bayes", "decision_tree"
 
 
 @dataclass(frozen=True)
@@ -91,6 +93,14 @@ def batches(count: int, cores: int) -> list[range]:
     return [range(start, min(start + size, count)) for start in range(0, count, size)]
 
 
+def weighed(items: list[Item], problem: Problem, recipes: Iterable[Recipe]) -> list[Item]:
+    """The items, marked as light where the table is small and the recipes are simple."""
+    columns = problem.columns
+    small = columns.numbers.size + columns.codes.size <= MOST_LIGHT_CELLS and not columns.texts
+    simple = (recipe["estimator"]["kind"] in LIGHT_KINDS for recipe in recipes)
+    return Light(items) if small and all(simple) else items
+
+
 def run_batch(shared: tuple[Problem, list[Trial]], batch: range) -> list[Fold]:
     problem, trials = shared
     return [run_trial(problem, trials[place]) for place in batch]
@@ -102,7 +112,8 @@ def run_trials(problem: Problem, trials: list[Trial], runner: Runner, progress: 
         return []
     threads = max(1, runner.cores // len(trials))
     trials, done = [replace(trial, threads=threads) for trial in trials], dict[int, Fold]()
-    for batch, folds in runner.map(run_batch, (problem, trials), batches(len(trials), runner.cores), threads):
+    items = weighed(batches(len(trials), runner.cores), problem, (trial.recipe for trial in trials))
+    for batch, folds in runner.map(run_batch, (problem, trials), items, threads):
         for place, fold in zip(batch, folds, strict=True):
             if fold.error:
                 raise JobFailed(f"{trials[place].recipe['estimator']['kind']} could not be fitted: {fold.error}")

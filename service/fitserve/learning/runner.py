@@ -8,6 +8,10 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
+class Light(list[Item]):
+    """Items that are probably done sooner than a process starts. A runner may try them in the job's own process."""
+
+
 class Runner(Protocol):
     @property
     def cores(self) -> int:

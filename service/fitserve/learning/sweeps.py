@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -17,11 +17,11 @@ from fitserve.learning.candidates import key
 from fitserve.learning.context import Fit, Recipe
 from fitserve.learning.data import Problem, Rows
 from fitserve.learning.fitting import fit_model, fit_recipe, fitters
-from fitserve.learning.folds import MOST_TRAINING_ROWS_SCORED, Fold, attempt, batches, evenly
+from fitserve.learning.folds import MOST_TRAINING_ROWS_SCORED, Fold, attempt, batches, evenly, weighed
 from fitserve.learning.metrics import as_loss, measure
 from fitserve.learning.output import Output, output_of
 from fitserve.learning.preparation import fit_step, prepare_columns, takes_sparse
-from fitserve.learning.runner import Runner
+from fitserve.learning.runner import Item, Runner
 from fitserve.learning.search import Scored
 from fitserve.learning.shortcuts import Family, shortcut_for
 from fitserve.learning.splits import Split
@@ -29,7 +29,6 @@ from fitserve.learning.splits import Split
 KEPT_BYTES = 2**28
 """Of predictions sent back, so that the winner's need not be made again."""
 TASKS_PER_CORE = 4
-Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -183,7 +182,7 @@ def sweep(
     plan = Plan(problem, recipes, splits, metric, on_train, min(1, KEPT_BYTES / size) if keep else 0)
     tasks = tasks_of(plan, runner.cores)
     trials: list[list[Fold]] = [[Fold()] * len(splits) for _ in recipes]
-    for done, (task, results) in enumerate(runner.map(run_task, plan, tasks), 1):
+    for done, (task, results) in enumerate(runner.map(run_task, plan, weighed(tasks, problem, recipes)), 1):
         for split, folds in zip(task.splits, results, strict=True):
             for place, fold in folds.items():
                 trials[place][split] = fold

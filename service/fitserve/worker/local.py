@@ -2,16 +2,18 @@
 
 import multiprocessing
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from functools import cache
-from itertools import islice
+from itertools import count, islice
 from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
-from fitserve.learning.runner import Item, Result, Shared
+from fitserve.learning.runner import Item, Light, Result, Shared
 
+WORTH_FORKING_S = 0.15
+"""Below this much work, starting processes and copying the pages that they touch costs more than it saves."""
 inherited: dict[str, Any] = {}
 
 
@@ -43,7 +45,22 @@ class LocalRunner:
     def map(
         self, task: Callable[[Shared, Item], Result], shared: Shared, items: Iterable[Item], threads: int = 1
     ) -> Iterator[tuple[Item, Result]]:
-        processes, waiting = max(1, self.most_cores // threads), iter(items)
+        if isinstance(items, Light):
+            items, started = Light(items), time.perf_counter()
+            for done in count(1):
+                if not items:
+                    return
+                item = items.pop(0)
+                yield item, task(shared, item)
+                if (time.perf_counter() - started) / done * len(items) > WORTH_FORKING_S:
+                    break
+        yield from self.map_in_forks(task, shared, items, threads)
+
+    def map_in_forks(
+        self, task: Callable[[Shared, Item], Result], shared: Shared, items: Iterable[Item], threads: int
+    ) -> Iterator[tuple[Item, Result]]:
+        most = len(items) if isinstance(items, Sized) else self.most_cores
+        processes, waiting = max(1, min(most, self.most_cores // threads)), iter(items)
         running: dict[Future[Result], Item] = {}
         others = set(multiprocessing.active_children())
         pool = ProcessPoolExecutor(processes, multiprocessing.get_context("fork"), begin, (task, shared, threads))
