@@ -6,8 +6,11 @@ from typing import TypedDict
 import numpy as np
 from scipy import special
 
+from fitserve.learning.forecasting.panel import change
+from fitserve.learning.forecasting.windows import Window
+
 LEVELS = np.linspace(0, 1, 201)
-USUAL_GROWTH, WINDOWS_TO_TRUST = 0.4, 5
+WINDOWS_TO_TRUST = 5
 
 
 class Spread(TypedDict):
@@ -16,18 +19,27 @@ class Spread(TypedDict):
     quantiles: np.ndarray
     """Of the errors at a lead of one step, at each of `LEVELS`."""
     size: float
-    """Their root mean square."""
+    """The standard deviation of normal errors with the same mean size."""
     freedom: float
     """About how many of them are independent."""
 
 
-def learn_spread(errors: Sequence[np.ndarray]) -> Spread | None:
+def usual_growth(series: Sequence[np.ndarray], season: int) -> float:
+    """A first guess, from how much further the series move in three seasons than in one."""
+    near, far = change(series, season), change(series, 3 * season)
+    moving = (near > 0) & (far > 0)
+    drift = np.clip(np.median(np.log(far[moving] / near[moving])) / np.log(3), 0, 1) if moving.any() else 0.5
+    return float(0.2 + drift * (0.3 if season > 1 else 0.7))
+
+
+def learn_spread(errors: Sequence[np.ndarray], origins: Sequence[Window], growth: float) -> Spread | None:
     """Each matrix holds a window's absolute errors, with a row for each series and NaN where there is none."""
-    if not (windows := sum(int(np.isfinite(matrix).any(axis=1).sum()) for matrix in errors)):
+    if not (scored := sum(int(np.isfinite(matrix).any(axis=1).sum()) for matrix in errors)):
         return None
+    steps = [back - step for back, count in origins for step in range(count)]
+    windows = scored * len(set(steps)) / len(steps)
     leads = np.concatenate([np.nonzero(np.isfinite(matrix))[1] + 1 for matrix in errors])
     sizes = np.concatenate([matrix[np.isfinite(matrix)] for matrix in errors])
-    growth = USUAL_GROWTH
     if np.ptp(leads) and sizes.any():
         # The maximum of the likelihood where errors are exponential, drawn to the usual rate where they are few.
         powers, logs = np.linspace(0, 1, 21), np.log(leads)
@@ -37,11 +49,11 @@ def learn_spread(errors: Sequence[np.ndarray]) -> Spread | None:
         growth += (found - growth) * evidence / (evidence + WINDOWS_TO_TRUST)
     sizes /= leads**growth
     # Errors that grow as a random walk's do are much the same throughout a window; steady ones are independent.
-    freedom = windows * (len(sizes) / windows) ** max(0, 0.8 - 2 * growth)
+    freedom = windows * (len(sizes) / scored) ** max(0, 0.8 - 2 * growth)
     return Spread(
         growth=float(growth),
         quantiles=np.quantile(sizes, LEVELS),
-        size=float(np.sqrt(np.mean(sizes**2))),
+        size=float(sizes.mean() * np.sqrt(np.pi / 2)),
         freedom=max(2.0, float(freedom)),
     )
 
@@ -50,6 +62,6 @@ def half_widths(spread: Spread, coverage: float, leads: np.ndarray) -> np.ndarra
     """In each series' unit. They widen as Student's t does where there were few backtests."""
     normal, student = special.ndtri((1 + coverage) / 2), special.stdtrit(spread["freedom"], (1 + coverage) / 2)
     width = float(np.interp(coverage, LEVELS, spread["quantiles"]))
-    if spread["freedom"] * (1 - coverage) < 10:
+    if spread["freedom"] * (1 - coverage) < 5:
         width = max(width, normal * spread["size"])
     return width * (student / normal if normal else 1) * leads ** spread["growth"]

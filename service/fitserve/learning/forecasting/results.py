@@ -11,7 +11,7 @@ from fitserve.learning.data import as_pandas
 from fitserve.learning.forecasting.backtests import Backtest, Weights, blend, recent_unit, scored
 from fitserve.learning.forecasting.checks import checks_of
 from fitserve.learning.forecasting.forecaster import Forecaster
-from fitserve.learning.forecasting.intervals import learn_spread
+from fitserve.learning.forecasting.intervals import learn_spread, usual_growth
 from fitserve.learning.forecasting.panel import change
 from fitserve.learning.forecasting.training import Course
 from fitserve.learning.metrics import as_loss
@@ -34,6 +34,7 @@ def artifact_of(course: Course, judged: Judged) -> dict[str, Any]:
     assert future is not None
     effects, features = future.effects, course.order.spec.features or []
     sample = as_pandas(pl.DataFrame([course.frame[name].head(2) for name in features]))
+    errors = [test.errors(weights) for test, weights in judged]
     return {
         "series": {name: place for place, name in enumerate(panel.names.to_list())},
         "forecasts": blend(future, course.weights),
@@ -43,7 +44,7 @@ def artifact_of(course: Course, judged: Judged) -> dict[str, Any]:
         "shifts": panel.shifts,
         "scales": change(panel.series, season),
         "units": recent_unit(panel.series, season),
-        "spread": learn_spread([test.errors(weights) for test, weights in judged]),
+        "spread": learn_spread(errors, [test.window for test, _ in judged], usual_growth(panel.series, season)),
         "effects": effects.model.export(sample) if effects and effects.model else None,
         "effect_units": effects.units if effects else None,
     }
