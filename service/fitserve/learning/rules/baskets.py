@@ -34,7 +34,7 @@ def item_columns(spec: TrainSpec, table: StoredTable) -> list[str]:
         raise InvalidSpec(f"The basket {spec.group!r} is empty in {missing:,} rows. Fill or drop them.", loc=("group",))
     if len(columns) > 1 and not spec.features:
         columns = [column for column in columns if column.type in ("category", "text")] or columns
-    if len(columns) > 1 or columns[0].type not in ("category", "text", "integer"):
+    if len(columns) > 1 or columns[0].type not in ("category", "text", "integer") or not columns[0].distinct:
         names = listing([column.name for column in columns])
         detail = f"With `group`, `features` is the one column of items, words or whole numbers; not {names}."
         raise InvalidSpec(detail, loc=("features",))

@@ -13,14 +13,21 @@ from fitserve.learning.rules.listing import read_rules
 from fitserve.learning.unsupervised.results import MAP
 from fitserve.report import charts
 from fitserve.report.parts import Chart, Section, Subject, Table, metric_name, shown
+from fitserve.schemas.rules import Rule
 
 PLACE = 20
-MOST_CLUSTERS, MOST_RULES_LISTED, MOST_RULES_DRAWN = 30, 25, 1000
+DOT: dict[str, Any] = {"markersize": 3.6, "markeredgewidth": 0, "alpha": 0.65}
+OUTLIER = {"color": charts.COLOURS[3], "markersize": 5.5, "alpha": 0.9}
+MOST_CLUSTERS, MOST_RULES_LISTED, MOST_RULES_DRAWN = 30, 15, 1000
 
 
-def plane(subject: Subject, title: str, names: dict[Any, str], axis: str, quiet: Any) -> Chart:
-    """The stored points, a colour a group. The `quiet` group is grey and lies underneath."""
-    stored, members = orjson.loads(subject.file(MAP) or b""), defaultdict(list)
+def plane(
+    subject: Subject, title: str, names: dict[Any, str], axis: str, quiet: Any, loud: dict | None = None
+) -> Chart | None:
+    """The stored points, a colour a group. The `quiet` group is grey and lies underneath; `loud` restyles the others."""
+    if (content := subject.file(MAP)) is None:
+        return None
+    stored, members = orjson.loads(content), defaultdict(list)
     x, y = np.array(stored["x"], float), np.array(stored["y"], float)
     for place, group in enumerate(stored["group"] or [""] * len(x)):
         members[group].append(place)
@@ -29,9 +36,8 @@ def plane(subject: Subject, title: str, names: dict[Any, str], axis: str, quiet:
     def draw(axes: Axes) -> None:
         drawn = []
         for group in groups:
-            colour = {"color": charts.GREY} if group == quiet else {}
-            places = members[group]
-            drawn += axes.plot(x[places], y[places], "o", markersize=3.6, markeredgewidth=0, alpha=0.65, **colour)
+            style, places = DOT | ({"color": charts.GREY} if group == quiet else loud or {}), members[group]
+            drawn += axes.plot(x[places], y[places], "o", **style)
         charts.name_series(axes, drawn, [names.get(group, group) for group in groups])
 
     axis = "Principal component" if stored["projected"] else axis
@@ -96,7 +102,7 @@ def outliers(subject: Subject) -> Section | None:
     ]
     caption = f"Rows that score above {shown(details['threshold'])}, the dashed line, are outliers."
     blocks = [
-        plane(subject, "Map of the outliers", {False: "Ordinary", True: "Outlier"}, "Prepared column", False),
+        plane(subject, "Map of the outliers", {False: "Ordinary", True: "Outlier"}, "Prepared column", False, OUTLIER),
         charts.chart("Scores", draw, "Score", "Rows", caption),
         Table(["Row", "Score", "What makes it odd"], rows, "The oddest training rows", "Rows are counted from 0."),
     ]
@@ -107,7 +113,9 @@ def components(subject: Subject) -> Section | None:
     details, metrics = subject.evaluation.details, subject.evaluation.train.metrics
     if "components" not in metrics:
         return None
-    blocks: list[Chart | Table] = [plane(subject, "The first two coordinates", {None: "No label"}, "Coordinate", None)]
+    blocks: list[Chart | Table | None] = [
+        plane(subject, "The first two coordinates", {None: "No label"}, "Coordinate", None)
+    ]
     if shares := details.get("explained_variance_ratio"):
         numbers, each = np.arange(1, len(shares) + 1), np.array(shares, float)
         series = {"Together": (numbers, each.cumsum()), "Each": (numbers, each)}
@@ -130,14 +138,18 @@ def rules(subject: Subject) -> Section | None:
         dots = axes.scatter(support, confidence, 18, lift, linewidths=0)
         axes.figure.colorbar(dots, label="Lift").solids.set_rasterized(False)  # type: ignore[union-attr]
 
-    rows = [
-        [", ".join(map(str, rule.held)), ", ".join(map(str, rule.then)), rule.support, rule.confidence, rule.lift]
-        for rule in found[:MOST_RULES_LISTED]
-    ]
+    def table(title: str, some: list[Rule]) -> Table | None:
+        rows = [
+            [", ".join(map(str, rule.held)), ", ".join(map(str, rule.then)), rule.support, rule.confidence, rule.lift]
+            for rule in some[:MOST_RULES_LISTED]
+        ]
+        return Table(["If", "Then", "Support", "Confidence", "Lift"], rows, title) if rows else None
+
     caption = f"Each dot is one of the {len(found):,} rules with the highest lift."
     blocks = [
         charts.chart("Support and confidence", draw, "Support", "Confidence", caption, wide=True),
-        Table(["If", "Then", "Support", "Confidence", "Lift"], rows, "The strongest rules"),
+        table("The strongest rules between two items", [rule for rule in found if len(rule.held + rule.then) == 2]),
+        table("The strongest longer rules", [rule for rule in found if len(rule.held + rule.then) > 2]),
     ]
     return Section(PLACE, "Rules", blocks, "A lift of 2 means that a rule makes its items twice as likely as usual.")
 
