@@ -60,8 +60,7 @@ class Clustering(Unsupervised):
         if not ranked:
             raise JobFailed("The rows are too few or too alike to form two clusters.")
         candidates = [
-            Candidate(params={"n_clusters": k}, mean=scores[k], rank=ranked.index(k) + 1)
-            for k in sorted(ranked)
+            Candidate(params={"n_clusters": k}, mean=scores[k], rank=ranked.index(k) + 1) for k in sorted(ranked)
         ]
         restarts = 10 if len(study.training) <= MOST_ROWS_IN_ONE_BATCH else MOST_BATCH_RESTARTS
         best = {"n_clusters": ranked[0]}

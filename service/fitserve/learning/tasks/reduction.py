@@ -25,6 +25,8 @@ from fitserve.learning.unsupervised.inverse import layout_of, one_way, restore, 
 from fitserve.learning.unsupervised.running import with_estimator
 from fitserve.learning.unsupervised.trials import Seen, Sketch, blind
 from fitserve.learning.unsupervised.view import MOST_ROWS_COMPARED, View, dense, drawn
+from fitserve.learning.updating.pipelines import check_learns_on, update_pipeline
+from fitserve.learning.updating.versions import open_batch
 from fitserve.schemas.common import Metrics
 from fitserve.schemas.predictions import PredictOptions
 from fitserve.schemas.spec import TrainSpec
@@ -82,7 +84,7 @@ def read_coordinates(body: Body, width: int) -> np.ndarray:
 class Reduction(Unsupervised):
     name = REDUCTION
     options = frozenset({"inverse"})
-    most_rows_seen = 20_000
+    most_rows_seen: int | None = 20_000
 
     def metrics(self, spec: TrainSpec) -> list[str]:
         names = ["explained_variance", "trustworthiness"]
@@ -123,6 +125,12 @@ class Reduction(Unsupervised):
         trained.evaluation.details["sample_rows"] = len(study.training)
         return trained
 
+    def check_update(self, spec: TrainSpec, table: StoredTable) -> None:
+        check_learns_on(spec)
+
+    def update(self, parent: Loaded, order: Order, runner: Runner) -> Trained:
+        return update_pipeline(parent, open_batch(parent, order))[1]
+
     def automatic(self, study: Study, runner: Runner) -> Choice:
         return Choice(with_estimator(study.spec, "pca", study.spec.estimator.params))
 
@@ -145,7 +153,7 @@ class Reduction(Unsupervised):
         }
 
     def sketch(self, seen: Seen) -> Sketch:
-        model, details = seen.view.model, {}
+        model, details = seen.view.model, dict[str, Any]()
         if hasattr(model, "explained_variance_ratio_"):
             details["explained_variance_ratio"] = list(map(finite, model.explained_variance_ratio_))
             if not seen.view.steps:

@@ -24,7 +24,7 @@ MOST_CLUSTERS, MOST_RULES_LISTED, MOST_RULES_DRAWN = 30, 15, 1000
 def plane(
     subject: Subject, title: str, names: dict[Any, str], axis: str, quiet: Any, loud: dict | None = None
 ) -> Chart | None:
-    """The stored points, a colour a group. The `quiet` group is grey and lies underneath; `loud` restyles the others."""
+    """The stored points, a colour a group. The `quiet` group is grey and lies underneath; `loud` styles the rest."""
     if (content := subject.file(MAP)) is None:
         return None
     stored, members = orjson.loads(content), defaultdict(list)
@@ -65,7 +65,7 @@ def clusters(subject: Subject) -> Section | None:
         return None
     kinds = {feature.name: feature.type for feature in subject.model.features}
     largest = sorted(sorted(found, key=lambda one: -one["rows"])[:MOST_CLUSTERS], key=lambda one: one["cluster"])
-    rows = [
+    rows: list[list[Any]] = [
         [
             cluster_name(one["cluster"]),
             one["rows"],
@@ -170,7 +170,7 @@ def unlabelled(subject: Subject) -> Section | None:
     names = ["With the unlabelled rows", "Labelled rows only"]
     rows = [[metric_name(name), value, theirs.get(name)] for name, value in ours.items() if value is not None]
     accuracies = [scores.get("accuracy") or 0 for scores in (ours, theirs)]
-    blocks = [
+    blocks: list[Chart | Table] = [
         charts.bars("What they were worth", names, accuracies, x="Accuracy", wide=True),
         Table(["Metric", *names], rows, caption=f"Both are scored on the labelled rows of the {source}."),
     ]
