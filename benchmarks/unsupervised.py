@@ -25,15 +25,16 @@ LABELLED = 100
 
 # The task, the kind, the library's class, the parameters of both, and the large table's rows and columns.
 CASES: list[tuple[str, str, Any, dict[str, Any], int, int]] = [
-    ("clustering", "kmeans", KMeans, {"n_clusters": 50, "n_init": 3}, 100_000, 20),
-    ("clustering", "gaussian_mixture", GaussianMixture, {"n_components": 20}, 50_000, 20),
+    ("clustering", "kmeans", KMeans, {"n_clusters": 30}, 100_000, 20),
+    ("clustering", "gaussian_mixture", GaussianMixture, {"n_components": 20}, 40_000, 20),
     ("clustering", "hdbscan", HDBSCAN, {"min_cluster_size": 20}, 15_000, 10),
     ("anomaly_detection", "isolation_forest", IsolationForest, {"contamination": 0.02}, 300_000, 20),
-    ("reduction", "pca", PCA, {"n_components": 10}, 400_000, 100),
-    ("reduction", "incremental_pca", IncrementalPCA, {"n_components": 10}, 400_000, 100),
-    ("reduction", "tsne", TSNE, {"max_iter": 500}, 2000, 20),
-    ("association_rules", "fp_growth", None, {"min_support": 0.005, "min_confidence": 0.5}, 100_000, 100),
-    ("classification", "label_spreading", LabelSpreading, {"kernel": "knn"}, 40_000, 20),
+    ("reduction", "pca", PCA, {"n_components": 10}, 300_000, 100),
+    ("reduction", "pca", PCA, {"n_components": 10, "svd_solver": "randomized"}, 300_000, 100),
+    ("reduction", "incremental_pca", IncrementalPCA, {"n_components": 10}, 300_000, 100),
+    ("reduction", "tsne", TSNE, {"max_iter": 500}, 1500, 20),
+    ("association_rules", "fp_growth", None, {"min_support": 0.005, "min_confidence": 0.5}, 200_000, 100),
+    ("classification", "label_spreading", LabelSpreading, {"kernel": "knn"}, 30_000, 20),
 ]
 
 
@@ -91,7 +92,14 @@ def main() -> None:
                 ours, bare = best_time(lambda spec=spec: train(spec)), best_time(bare_call(task, made, params, frame))
                 goal = "" if bare < 1 else "met" if ours <= 1.2 * bare else "missed"
                 lines.append(
-                    [f"`{kind}`", f"{rows:,} × {columns}", f"{bare:.2f}", f"{ours:.2f}", f"{ours / bare:.2f}", goal]
+                    [
+                        f"`{kind}`" + (", randomised" if "svd_solver" in params else ""),
+                        f"{rows:,} × {columns}",
+                        f"{bare:.2f}",
+                        f"{ours:.2f}",
+                        f"{ours / bare:.2f}",
+                        goal,
+                    ]
                 )
                 print(*lines[-1], flush=True)
     publish(

@@ -14,6 +14,7 @@ from fitserve.learning.estimators import Adapter
 NOISE = -1
 MOST_ROWS_IN_ONE_BATCH, BATCH_ROWS = 100_000, 4096
 MOST_BATCH_RESTARTS = 3
+MOST_CORES_MEASURED = 200
 
 
 class Means(Adapter):
@@ -45,7 +46,7 @@ class ByNearestRow(Adapter):
 class Density(ByNearestRow):
     """`reach_` has, for each of `classes_`, how far from its rows a new one may be and still not be noise.
 
-    That is twice the widest core distance among them, since a new row may fall a little outside the rows seen.
+    That is twice the widest core distance in a sample of them, since a new row may fall a little outside those seen.
     """
 
     def arguments(self, params: Params, fit: Fit) -> Params:
@@ -54,9 +55,11 @@ class Density(ByNearestRow):
     def fit(self, entry: Entry, params: Params, matrix: Any, fit: Fit) -> Any:
         model = super().fit(entry, params, matrix, fit)
         count = min(max(2, params["min_samples"] or params["min_cluster_size"]), len(matrix))
-        cores = model.kneighbors(matrix, count)[0][:, -1]
+        classes = np.searchsorted(model.classes_, model.labels_)
+        shares = MOST_CORES_MEASURED / np.bincount(classes)
+        some = np.flatnonzero(np.random.default_rng(fit.problem.seed).random(len(classes)) < shares[classes])
         model.reach_ = np.full(len(model.classes_), max(params["cluster_selection_epsilon"], 1e-6))
-        np.maximum.at(model.reach_, np.searchsorted(model.classes_, model.labels_), 2 * cores)
+        np.maximum.at(model.reach_, classes[some], 2 * model.kneighbors(matrix[some], count)[0][:, -1])
         return model
 
 

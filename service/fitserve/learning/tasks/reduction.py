@@ -6,6 +6,7 @@ import numpy as np
 import orjson
 import polars as pl
 from sklearn.decomposition import PCA
+from sklearn.utils import gen_batches
 
 from fitserve.catalogue.unlabelled import REDUCTION
 from fitserve.errors import InvalidInput, InvalidSpec, InvalidTable
@@ -21,7 +22,7 @@ from fitserve.learning.task import Answer, Loaded, Order, Trained
 from fitserve.learning.unsupervised import streaming
 from fitserve.learning.unsupervised.base import Unsupervised
 from fitserve.learning.unsupervised.geometry import MOST_POINTS_DRAWN, points, trustworthiness
-from fitserve.learning.unsupervised.inverse import layout_of, one_way, restore, undo
+from fitserve.learning.unsupervised.inverse import can_undo, layout_of, restore, undo
 from fitserve.learning.unsupervised.running import with_estimator
 from fitserve.learning.unsupervised.trials import Seen, Sketch, blind
 from fitserve.learning.unsupervised.view import MOST_ROWS_COMPARED, View, dense, drawn
@@ -37,6 +38,8 @@ from fitserve.tables.stored import StoredTable
 STREAMED = "auto", "incremental_pca"
 LINEAR = "auto", "pca", "incremental_pca", "svd"
 FEWEST_COPIES = 4
+ROWS_AT_A_TIME = 2000
+"""A kernel compares each of them with every training row."""
 MOST_CELLS_REBUILT = 5_000_000
 LOADED_COMPONENTS, LOADINGS = 10, 5
 
@@ -46,7 +49,7 @@ def explained_variance(view: View, coordinates: np.ndarray) -> float | None:
     parts = [*view.steps, view.model]
     if view.training_places is not None and not view.steps and hasattr(view.model, "explained_variance_ratio_"):
         return finite(min(view.model.explained_variance_ratio_.sum(), 1))
-    if one_way(parts) is not None:
+    if not all(map(can_undo, parts)):
         return None
     some = drawn(len(view), max(100, MOST_CELLS_REBUILT // view.source.shape[1]))
     source = dense(view.source[some])
@@ -139,7 +142,8 @@ class Reduction(Unsupervised):
         if view.training_places is not None and hasattr(model, "embedding_"):
             return Output(model.embedding_[view.training_places])
         place = model.predict if hasattr(model, "stands_in_") else model.transform
-        return Output(np.ascontiguousarray(place(view.matrix)))
+        parts = [place(view.matrix[rows]) for rows in gen_batches(len(view), ROWS_AT_A_TIME)]
+        return Output(np.ascontiguousarray(np.vstack(parts)))
 
     def fields(self, output: Output) -> dict[str, Any]:
         return {"predictions": output.values}
@@ -167,14 +171,15 @@ class Reduction(Unsupervised):
     def read_request(self, model: Loaded, body: Body, options: PredictOptions) -> pl.DataFrame | None:
         if not options.inverse:
             return None
-        if (part := one_way([part for _, part in model.artifact.steps[1:]])) is not None:
-            kinds = [part.kind for part in (*model.info.spec.preprocessing.steps, model.info.spec.estimator)]
-            kind = kinds[[step for _, step in model.artifact.steps[1:]].index(part)]
-            fix = "Train it with `fit_inverse_transform`." if kind == "kernel_pca" else "Use 'pca' or 'svd'."
-            raise InvalidInput(
-                f"Model {model.ref} has no inverse, because of {kind!r}. {fix}", loc=("query", "inverse")
-            )
-        return pl.DataFrame({"": read_coordinates(body, model.artifact.layout_["components"])})
+        spec, layout = model.info.spec, model.artifact.layout_
+        parts = [part for _, part in model.artifact.steps[1:]]
+        named = zip([*spec.preprocessing.steps, spec.estimator], parts, strict=True)
+        for component, part in [*named, (spec.preprocessing.scale, layout["scaler"])]:
+            if component and part is not None and not can_undo(part):
+                fix = " Train it with `fit_inverse_transform`." if component.kind == "kernel_pca" else ""
+                detail = f"Model {model.ref} has no inverse, because of {component.kind!r}.{fix}"
+                raise InvalidInput(detail, loc=("query", "inverse"))
+        return pl.DataFrame({"": read_coordinates(body, layout["components"])})
 
     def answer(self, model: Loaded, frame: pl.DataFrame, options: PredictOptions) -> Answer:
         if not options.inverse:

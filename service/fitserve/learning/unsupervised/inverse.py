@@ -18,10 +18,10 @@ DAYS = -719_162, 2_932_896
 """The first and last dates that have a year of four digits, counted from 1970."""
 
 
-def one_way(parts: list[Any]) -> Any:
-    """The first of the fitted steps and model that cannot be undone, if any."""
-    able = (hasattr(part, "inverse_transform") and getattr(part, "fit_inverse_transform", True) for part in parts)
-    return next((part for part, undone in zip(parts, able, strict=True) if not undone), None)
+def can_undo(part: Any) -> bool:
+    """A scaler that lists `sources_` has made several columns of one."""
+    offered = hasattr(part, "inverse_transform") and getattr(part, "fit_inverse_transform", True)
+    return offered and not hasattr(part, "sources_")
 
 
 def undo(parts: list[Any], coordinates: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 from fitserve.errors import InvalidSpec, JobFailed
 from fitserve.learning.candidates import Check, count_candidates, resolve_search
 from fitserve.learning.context import Recipe
-from fitserve.learning.folds import Trial
+from fitserve.learning.folds import Trial, weighed
 from fitserve.learning.resolving import resolve_cv, resolve_recipe
 from fitserve.learning.runner import Runner
 from fitserve.learning.search import Scored, run_search
@@ -21,6 +21,8 @@ from fitserve.settings import Settings
 
 Attempt = Callable[[Any, Trial], Outcome]
 FEWEST_ROWS_IN_A_ROUND = 200
+STAGES = {"halving": (0.05, 0.05), "searching": (0.05, 0.6), "fitting": (0.6, 0.95)}
+"""How far the job has come at the start and end of each."""
 
 
 def with_estimator(spec: TrainSpec, kind: str, params: dict[str, Any]) -> Recipe:
@@ -43,13 +45,14 @@ def resolve_choosing(spec: TrainSpec, rows: int, settings: Settings, check: Chec
 
 
 def run_all(
-    attempt: Attempt, shared: Any, trials: list[Trial], runner: Runner, stage: str, span: tuple[float, float]
+    attempt: Attempt, shared: Any, study: Study, trials: list[Trial], runner: Runner, stage: str
 ) -> list[Outcome]:
-    """The outcomes in the order of the trials. Progress goes from one end of `span` to the other."""
-    done: dict[int, Outcome] = {}
-    for trial, outcome in runner.map(attempt, shared, trials, trials[0].threads):
+    """The outcomes in the order of the trials."""
+    done, (start, end) = dict[int, Outcome](), STAGES[stage]
+    items = weighed(trials, study.problem, (trial.recipe for trial in trials))
+    for trial, outcome in runner.map(attempt, shared, items, trials[0].threads):
         done[id(trial)] = outcome
-        runner.report(span[0] + (span[1] - span[0]) * len(done) / len(trials), stage)
+        runner.report(start + (end - start) * len(done) / len(trials), stage)
     return [done[id(trial)] for trial in trials]
 
 
@@ -68,7 +71,7 @@ def choose(attempt: Attempt, shared: Any, study: Study, runner: Runner, check: C
     def score(recipes: list[Recipe], share: float) -> list[Scored]:
         parts = splits if share == 1 else [cut(split, share) for split in splits]
         trials = [Trial(recipe, part) for recipe in recipes for part in parts]
-        outcomes, scored = run_all(attempt, shared, trials, runner, "searching", (0.2 * share, 0.6 * share)), []
+        outcomes, scored = run_all(attempt, shared, study, trials, runner, "searching" if share == 1 else "halving"), []
         for start in range(0, len(outcomes), len(parts)):
             folds = outcomes[start : start + len(parts)]
             error = next((fold.error for fold in folds if fold.error), None)
@@ -94,5 +97,5 @@ def fit_choice(attempt: Attempt, shared: Any, study: Study, choice: Choice, runn
     finals, splits = len(splits), splits + study.splits
     threads = max(1, runner.cores // len(splits))
     trials = [Trial(choice.recipe, split, place < finals, threads) for place, split in enumerate(splits)]
-    done = [succeeded(one, choice.recipe) for one in run_all(attempt, shared, trials, runner, "fitting", (0.6, 0.95))]
+    done = [succeeded(one, choice.recipe) for one in run_all(attempt, shared, study, trials, runner, "fitting")]
     return Run(study, choice, [*done[finals:]], done[0], done[finals - 1])
