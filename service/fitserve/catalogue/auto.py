@@ -108,11 +108,12 @@ ENTRIES = [
     ),
     Entry(
         "averaged_mlp",
-        "A neural network whose weights are averaged over its training steps.",
+        "The mean of `networks` neural networks, each with its weights averaged over its training steps.",
         SUPERVISED,
         {
             "hidden_layer_sizes": Param(ListOf(Whole(1, 4096), 1, 8), [128, 64]),
             "steps": Param(Whole(), 300),
+            "networks": Param(Whole(1, 16), 1),
             "batch_size": Param(Whole(), 64),
             "learning_rate": Param(POSITIVE, 0.003),
             "weight_decay": Param(Real(), 0.1),

@@ -21,6 +21,8 @@ from fitserve.learning.splits import Split
 
 # A growing model stops after this many stages without a new best, which is about twice its best size.
 PATIENCE = 3
+# One whose last two stages gained less than this goes on only within the first part of its time.
+LEAST_GAIN, SHARE_WHILE_FLAT = 0.004, 0.5
 MOST_BYTES_KEPT = 2**27
 
 
@@ -131,7 +133,9 @@ def advance(bench: Bench, attempt: Attempt, outcome: Outcome) -> None:
         losses.append(judge.loss(outcome.said[-1]))
         if len(losses) == len(candidate.values) or (candidate.grows and np.argmin(losses) < len(losses) - PATIENCE):
             return
-        if time.time() + next_stage_seconds(candidate, outcome.times) > deadline:
+        flat = candidate.grows and len(losses) > 2 and losses[-1] > (1 - LEAST_GAIN) * losses[-3]
+        spare = attempt.seconds * (1 - SHARE_WHILE_FLAT) if flat else 0
+        if time.time() + next_stage_seconds(candidate, outcome.times) > deadline - spare:
             return
 
 

@@ -4,12 +4,15 @@ from dataclasses import dataclass
 
 from fitserve.catalogue.entry import Params
 from fitserve.learning.auto.losses import Judge
-from fitserve.learning.auto.portfolio import MOST_KERNEL_ROWS
+from fitserve.learning.auto.portfolio import MOST_KERNEL_ROWS, MOST_TREES
 from fitserve.learning.auto.standings import Entrant, Team, vote
 
 # With r times the rows, a model's size grows by r to this power.
 GROWTH = {"lightgbm": 0.35, "averaged_mlp": 0.6}
 LEAF_GROWTH = 0.3
+# Spare time polishes a refit: that many times the rounds at a lower rate, the networks or the trees.
+POLISHES = 4.0, 3.0, 2.0, 1.5, 1.0
+LEAST_RATE, MOST_UNITS = 0.02, 512
 # A refit also writes its model out and sends it back.
 OVERHEAD = 1.25
 # Preparing and fitting hold about this many copies of the prepared matrix.
@@ -32,32 +35,42 @@ class Costs:
 
     def most_rows(self, entrant: Entrant) -> int:
         most = self.spare_bytes / self.cores / (COPIES * entrant.row_bytes or 1)
-        most = min(most, 1.25 * MOST_KERNEL_ROWS) if entrant.candidate.kind == "kernel_ridge" else most
+        most = min(most, 1.5 * MOST_KERNEL_ROWS) if entrant.candidate.kind == "kernel_ridge" else most
         return int(min(self.rows, max(most, self.fold_rows)))
 
-    def seconds(self, entrant: Entrant, rows: int | None = None) -> float:
+    def polished(self, entrant: Entrant, polish: float) -> float:
+        """As much of a polish as the entrant can use."""
+        kind, params = entrant.candidate.kind, entrant.candidate.member["estimator"]["params"]
+        if kind == "lightgbm":
+            return max(1.0, min(polish, params["learning_rate"] / LEAST_RATE))
+        if kind == "averaged_mlp":
+            return max(1, min(int(polish), MOST_UNITS // params["hidden_layer_sizes"][0]))
+        return min(polish, 2.0) if kind == "extra_trees" else 1.0
+
+    def seconds(self, entrant: Entrant, rows: int | None = None, polish: float = 1.0) -> float:
         """On one core. A booster is costed at its present size, and grows only as far as time allows."""
         ratio, kind = (rows or self.most_rows(entrant)) / self.fold_rows, entrant.candidate.kind
         power = {"kernel_ridge": 2.5, "averaged_mlp": 0.8}.get(kind, 1.0)
         scoring = self.scored_rows / self.fold_rows * (1.0 if kind == "lightgbm" else 0.2)
-        return OVERHEAD * entrant.seconds * (ratio**power + scoring)
+        return OVERHEAD * entrant.seconds * (ratio**power + scoring) * self.polished(entrant, polish)
 
     def threads(self, members: int) -> int:
         """Threads pay only on large tables."""
         return max(1, self.cores // members) if self.rows > 50_000 else 1
 
-    def wall(self, entrants: list[Entrant], rows: int | None = None) -> float:
+    def wall(self, entrants: list[Entrant], rows: int | None = None, polish: float = 1.0) -> float:
         if not entrants:
             return 0.0
         speed = self.threads(len(entrants)) ** 0.6
-        each = [self.seconds(e, rows) / (speed if e.candidate.kind == "lightgbm" else 1) for e in entrants]
+        each = [self.seconds(e, rows, polish) / (speed if e.candidate.kind == "lightgbm" else 1) for e in entrants]
         return max(*each, sum(each) / self.cores) + self.again * 1.25 * sum(each)
 
-    def steps(self, entrant: Entrant) -> float:
+    def steps(self, entrant: Entrant, polish: float = 1.0) -> float:
         """The work of predicting one row."""
         if entrant.candidate.kind == "kernel_ridge":
             return self.most_rows(entrant) * (0.5 + entrant.row_bytes / 2400)
-        return entrant.value * self.outputs if entrant.candidate.kind == "lightgbm" else 100
+        boosted = entrant.candidate.kind == "lightgbm"
+        return entrant.value * self.outputs * self.polished(entrant, polish) if boosted else 400
 
     def affordable(self, entrants: list[Entrant], judge: Judge, seconds: float) -> Team:
         """The best team that can be refitted in time and served quickly. The best single entrant is never barred."""
@@ -82,13 +95,26 @@ class Costs:
             rows = int(0.85 * rows)
         return rows
 
-    def scaled(self, entrant: Entrant, rows: int) -> Params:
+    def polish_within(self, entrants: list[Entrant], seconds: float) -> float:
+        """Growing to suit the rows comes first."""
+        growth = (self.rows / self.fold_rows) ** GROWTH["lightgbm"]
+        for polish in POLISHES:
+            trees = sum(self.steps(entrant, polish) for entrant in entrants if entrant.candidate.kind == "lightgbm")
+            if growth * self.wall(entrants, None, polish) <= seconds and trees <= MOST_TREES:
+                break
+        return polish
+
+    def scaled(self, entrant: Entrant, rows: int, polish: float) -> Params:
         """The member that suits this many rows."""
-        candidate, ratio = entrant.candidate, rows / self.fold_rows
-        member = candidate.at(entrant.value * ratio ** GROWTH.get(candidate.kind, 0))
-        params = member["estimator"]["params"]
-        if ratio > 2 and candidate.kind == "lightgbm":
-            params["num_leaves"] = round(params["num_leaves"] * ratio**LEAF_GROWTH)
-        if ratio > 2 and candidate.kind == "extra_trees":
-            params["min_samples_leaf"] = round(params["min_samples_leaf"] * ratio)
+        kind, ratio, polish = entrant.candidate.kind, rows / self.fold_rows, self.polished(entrant, polish)
+        size = entrant.value * ratio ** GROWTH.get(kind, 0) * (1 if kind == "averaged_mlp" else polish)
+        member = entrant.candidate.at(size)
+        params, sampled = member["estimator"]["params"], ratio if ratio > 2 else 1
+        if kind == "lightgbm":
+            params["learning_rate"] = round(params["learning_rate"] / polish, 4)
+            params["num_leaves"] = round(params["num_leaves"] * sampled**LEAF_GROWTH)
+        if kind == "extra_trees":
+            params["min_samples_leaf"] = round(params["min_samples_leaf"] * sampled)
+        if kind == "averaged_mlp":
+            params["networks"] = int(polish)
         return member | {"max_rows": rows if rows < self.rows else None}

@@ -2,13 +2,13 @@
 
 import time
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from fitserve.catalogue.entry import Params
 from fitserve.errors import InvalidSpec
-from fitserve.learning.auto.attempts import Attempt, Bench, Candidate, run_attempt
+from fitserve.learning.auto.attempts import Attempt, Bench, run_attempt
 from fitserve.learning.auto.portfolio import Portfolio
 from fitserve.learning.auto.views import Shape
 from fitserve.learning.data import Problem, Rows
@@ -20,8 +20,8 @@ from fitserve.schemas.spec import CrossValidation
 FOLDS, MOST_FOLDS = 5, 10
 CELLS_TIMED, FEWEST_CELLS_TIMED, ROUNDS_TIMED = 400_000, 40_000, (2, 12)
 # The folds are sized so that each has time for this many rounds of boosting, and for preparing this many views.
-ROUNDS_WANTED, VIEWS_WANTED = 700, 4
-SAMPLE_SHARE = 0.45
+ROUNDS_WANTED, VIEWS_WANTED = 400, 3
+SAMPLE_SHARE = 0.5
 FEWEST_ROWS_SAMPLED = 1500
 # Every candidate's out-of-fold predictions are kept and compared, which bounds the rows times the classes.
 MOST_PREDICTIONS = 400_000
@@ -64,30 +64,49 @@ def folds_of(brief: Brief, rows: Rows) -> list[Split]:
     return []
 
 
-def time_a_row(brief: Brief, shape: Shape, runner: Runner) -> tuple[float, float]:
-    """The seconds that a row takes to prepare and to boost for one round, on this machine as busy as it is now."""
+@dataclass(frozen=True)
+class Pace:
+    """Seconds on this machine, as busy as it is now. A small table is not timed."""
+
+    preparing_a_row: float = 0.0
+    boosting_a_row: float = 0.0
+    """For one round."""
+    a_round: float = 0.0
+    """What a round takes however few the rows, which sampling cannot save."""
+
+
+def round_seconds(times: list[float]) -> float:
+    """A fit that was stopped at its first stage has spent about half of that on binning the columns."""
+    first, second = ROUNDS_TIMED
+    return (times[1] - times[0]) / (second - first) if len(times) > 1 else times[0] / first / 2
+
+
+def measure_pace(brief: Brief, shape: Shape, runner: Runner) -> Pace:
     cells = shape.width * shape.outputs
     if len(brief.rows) * cells < FEWEST_CELLS_TIMED:
-        return 0.0, 0.0
-    rows = some_rows(brief.problem, brief.rows, int(np.clip(CELLS_TIMED // cells, 300, 30_000)))
-    member = Portfolio(shape, brief.preprocessing).boosting().member
-    bench = Bench(brief.problem, [Split(rows, rows[:1], rows)], brief.metric)
-    attempt = Attempt(Candidate("timed", member, ROUNDS_TIMED), 0, (brief.end - time.time()) / 20)
-    [(_, outcome)] = runner.map(run_attempt, bench, [attempt])
-    if not outcome.times:
-        return 0.0, 0.0
-    first, *later = outcome.times
-    a_round = (later[0] - first) / (ROUNDS_TIMED[1] - ROUNDS_TIMED[0]) if later else first / 4
-    return (outcome.preparing + first) / len(rows), a_round / len(rows)
+        return Pace()
+    many = some_rows(brief.problem, brief.rows, int(np.clip(CELLS_TIMED // cells, 400, 30_000)))
+    samples = many, some_rows(brief.problem, many, max(2, len(many) // 4))
+    candidate = replace(Portfolio(shape, brief.preprocessing).boosting(), values=ROUNDS_TIMED)
+    bench = Bench(brief.problem, [Split(rows, rows[:1], rows) for rows in samples], brief.metric)
+    attempts = [Attempt(candidate, fold, (brief.end - time.time()) / 20) for fold in range(len(samples))]
+    outcomes = {attempt.fold: outcome for attempt, outcome in runner.map(run_attempt, bench, attempts)}
+    if not (outcomes[0].times and outcomes[1].times):
+        return Pace()
+    large, small = (round_seconds(outcomes[fold].times) for fold in range(2))
+    # Noise may hide the difference between the samples, but a row is never free.
+    boosting = float(np.clip((large - small) / 0.75, large / 5, large)) / len(many)
+    return Pace((outcomes[0].preparing + outcomes[0].times[0]) / len(many), boosting, large - boosting * len(many))
 
 
 def plan(brief: Brief, runner: Runner) -> tuple[list[Split], Portfolio]:
     shape = Shape.of(brief.problem, brief.rows, brief.metric)
-    preparing, a_round = time_a_row(brief, shape, runner)
-    folds = len(brief.splits) or FOLDS
+    pace = measure_pace(brief, shape, runner)
+    folds = max(2, len(brief.splits) or FOLDS)
     a_fold = max(brief.end - time.time(), 0) * runner.cores / folds
-    affordable = a_fold / (0.8 * (VIEWS_WANTED * preparing + ROUNDS_WANTED * a_round)) if a_round else np.inf
-    if affordable < 0.6 * len(brief.rows):
+    a_row = (1 - 1 / folds) * (VIEWS_WANTED * pace.preparing_a_row + ROUNDS_WANTED * pace.boosting_a_row)
+    affordable = a_fold / a_row if a_row else np.inf
+    if affordable < 0.5 * len(brief.rows):
         affordable, a_fold = SAMPLE_SHARE * affordable, SAMPLE_SHARE * a_fold
     else:
         affordable = len(brief.rows)
@@ -95,5 +114,6 @@ def plan(brief: Brief, runner: Runner) -> tuple[list[Split], Portfolio]:
     rows = some_rows(brief.problem, brief.rows, int(most))
     splits = (brief.splits if len(rows) == len(brief.rows) else []) or folds_of(brief, rows)
     shape.rows = round(np.mean([len(split.training()) for split in splits])) if splits else len(rows)
-    rounds = a_fold / (a_round * shape.rows) if a_round else np.inf
+    shape.sampled = len(rows) < len(brief.rows)
+    rounds = max(1, a_fold / (pace.a_round + pace.boosting_a_row * shape.rows)) if a_row else np.inf
     return splits, Portfolio(shape, brief.preprocessing, rounds, brief.budget, brief.problem.seed)

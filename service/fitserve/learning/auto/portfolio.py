@@ -59,14 +59,12 @@ class Portfolio:
             return self.candidate(f"logistic_{view}", view, "logistic", (0.05, 0.25, 1.2, 6, 40, 0.01), params)
         return self.candidate(f"ridge_{view}", view, "ridge", (8, 1.5, 40, 0.3, 200, 0.03, 1000, 0.003, 1e-4), {})
 
-    def boosting(
-        self, name: str = "lightgbm", view: str = "tree_target", pace: float = 1.0, **changes: Any
-    ) -> Candidate:
+    def boosting(self, name: str = "lightgbm", view: str = "tree", pace: float = 1.0, **changes: Any) -> Candidate:
         """Where there is time for few rounds, each takes a longer step."""
         rows = self.shape.rows
-        rate = float(np.clip(100 / self.rounds, 0.1 if self.tiny else 0.05, 0.2))
+        rate = float(np.clip(180 / self.rounds, 0.1 if self.tiny else 0.07, 0.2))
         params = {
-            "learning_rate": round(min(pace * rate, 0.3), 3),
+            "learning_rate": round(min(pace * rate, 0.25), 3),
             "num_leaves": 31,
             "colsample_bytree": 0.6 if self.shape.width < 100 else 0.3,
             "min_child_samples": int(np.clip(rows // 50, 2, 10)),
@@ -92,8 +90,8 @@ class Portfolio:
         leaf = 1 + shape.rows * (8 + shape.outputs) // 40_000
         share = 0.5 if shape.dense_width < 100 else 0.2
         params = {"max_features": share, "min_samples_leaf": leaf}
-        made = self.candidate("extra_trees", "dense", "extra_trees", (8, 32) if self.tiny else (4, 16, 32, 64), params)
-        return replace(made, work=shape.rows * shape.dense_width * share * 40_000)
+        made = self.candidate("extra_trees", "dense", "extra_trees", (8, 32) if self.tiny else (12, 24, 48), params)
+        return replace(made, work=shape.rows * shape.dense_width * share * 25_000)
 
     def logged(self, candidate: Candidate) -> Candidate:
         return replace(candidate, name=f"{candidate.name}_log", member=candidate.member | {"log_target": True})
@@ -101,22 +99,23 @@ class Portfolio:
     def fixed(self) -> Iterator[tuple[float, Callable[[], Candidate]]]:
         """Each candidate that suits the table, with its place in the queue."""
         shape, bagged = self.shape, {"subsample": 0.8, "subsample_freq": 1}
-        large, sparse = shape.rows > LARGE, shape.many_levels or shape.texts > 0
+        large, sparse = shape.rows > LARGE or shape.sampled, shape.many_levels or shape.texts > 0
         shallow = bagged | {"num_leaves": 6, "colsample_bytree": 0.4, "max_bin": 1023 if large else 255}
-        # LightGBM's own splits on categories need many rows, and each view of them errs differently.
-        plain = "tree" if large else "tree_one_hot"
+        # LightGBM's own splits on categories need many rows, and target encoding blurs a category of few levels.
+        first = "tree" if large else "tree_target" if shape.many_levels else "tree_one_hot"
+        second = "tree_target" if shape.many_levels == large else "tree" if large else "tree_one_hot"
         yield (7 if large else 0), lambda: self.linear("binned")
-        yield (0 if large else 2), self.boosting
+        yield (0 if large else 2), lambda: self.boosting(view=first)
         yield (5.5 if shape.many_levels else 1), lambda: self.network("binned")
-        yield (5 if large else 2.5), lambda: self.boosting("lightgbm_random", "tree", 1.5, extra_trees=True)
-        yield (3 if large else 5), lambda: self.boosting("lightgbm_shallow", plain, 1.5, **shallow)
+        yield (5 if large else 3.2), lambda: self.boosting("lightgbm_random", "tree", 1.5, extra_trees=True)
+        yield (3 if large else 5), lambda: self.boosting("lightgbm_shallow", first if large else second, 1.5, **shallow)
         yield (9 if large else 3.5), lambda: self.linear("dense")
-        yield (7.5 if large else 5.2), self.forest
+        yield (7.5 if large else 2.5 if shape.dense_width < 40 else 5.2), self.forest
         yield 8, lambda: self.network("dense")
         if shape.rows > 2000:
             deep = bagged | {"num_leaves": 100, "colsample_bytree": 0.5, "min_child_samples": 5}
-            yield (2 if large else 10), lambda: self.boosting("lightgbm_deep", "tree", **deep)
-        if shape.rows <= MOST_KERNEL_ROWS:
+            yield (2 if large else 10), lambda: self.boosting("lightgbm_deep", second, **deep)
+        if shape.rows <= MOST_KERNEL_ROWS and not shape.sampled:
             yield 3, lambda: self.kernel("adapted", (0.1, 0.005, 0.5), adapt=1)
             yield 8.5, lambda: self.kernel("gaussian", (0.3, 2, 0.03), kernel="gaussian", width=1.0)
             yield 9.5, lambda: self.kernel("exponential", (0.005, 0.1))
@@ -125,11 +124,11 @@ class Portfolio:
         if shape.many_levels:
             yield 1, lambda: self.network("binned_target")
         if shape.skewed or shape.metric == "mape":
-            yield (0.5 if shape.metric == "mape" else 4.6), lambda: self.logged(self.boosting())
+            yield (0.5 if shape.metric == "mape" else 4.6), lambda: self.logged(self.boosting(view=first))
             yield 4.5, lambda: self.logged(self.network("binned"))
             yield 4.4, lambda: self.logged(self.linear("sparse" if sparse else "binned"))
         if shape.metric in ("mae", "mape"):
-            yield 0.6, lambda: self.boosting("lightgbm_median", pace=1.5, objective="l1")
+            yield 0.6, lambda: self.boosting("lightgbm_median", first, 1.5, objective="l1")
 
     def suitable(self) -> Iterator[Candidate]:
         for _, make in sorted(self.fixed(), key=lambda pair: pair[0]):

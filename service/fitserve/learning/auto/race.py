@@ -7,12 +7,14 @@ from dataclasses import dataclass, field
 from fitserve.learning.auto.attempts import Attempt, Bench, Candidate, Outcome, run_attempt
 from fitserve.learning.auto.costs import Costs
 from fitserve.learning.auto.losses import Judge
-from fitserve.learning.auto.portfolio import Portfolio
+from fitserve.learning.auto.portfolio import LARGE, Portfolio
 from fitserve.learning.auto.standings import Entrant, Team, settle, vote
 from fitserve.learning.runner import Runner
 
-# The most of the time for choosing that one candidate may take.
-SHARE = 0.25
+# By whether the table is large: the most of the budget that one candidate may take, and the number of candidates
+# after which time is kept for polishing the refit.
+SHARES, ENOUGH = {False: 0.16, True: 0.25}, {False: 6, True: 3}
+POLISH_KEPT = 2.0
 # Until a kind has been timed, a unit of its `work` is supposed to take this long.
 SECONDS_A_UNIT = 2e-11
 # What each fold of the first candidate gets, however short the budget.
@@ -55,8 +57,9 @@ class Race:
 
     def time_left(self) -> float:
         """Before the refit must begin. On a sample, more rows are worth more than more candidates."""
-        sampled = self.costs.rows > 3 * self.costs.fold_rows and not self.team.entrants
-        refit = self.most_for_refit if sampled else min(self.costs.wall(self.team.entrants), self.most_for_refit)
+        polish = POLISH_KEPT if len(self.entrants) >= ENOUGH[self.costs.fold_rows > LARGE] else 1.0
+        refit = self.costs.wall(self.team.entrants, None, polish)
+        refit = self.most_for_refit if self.costs.rows > 3 * self.costs.fold_rows else min(refit, self.most_for_refit)
         return self.end - refit - time.time()
 
     def least_seconds(self, candidate: Candidate) -> float:
@@ -68,7 +71,7 @@ class Race:
         return candidate.work * (paces[-1] if paces else SECONDS_A_UNIT)
 
     def attempts(self, candidates: Iterator[Candidate]) -> Iterator[Attempt]:
-        folds, most = len(self.bench.splits), SHARE * (self.end - time.time())
+        folds, most = len(self.bench.splits), SHARES[self.costs.fold_rows > LARGE] * (self.end - time.time())
         for candidate in candidates:
             # The first candidate that works runs whatever the time, so that there is always a model.
             needed = all(lane.error for lane in self.lanes.values())

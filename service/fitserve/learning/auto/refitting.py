@@ -13,7 +13,7 @@ from fitserve.learning.auto.stages import unfitted
 from fitserve.learning.context import Fit, Recipe
 from fitserve.learning.data import Problem, Rows
 from fitserve.learning.estimators import fit_part
-from fitserve.learning.estimators.averaged_mlp import Network
+from fitserve.learning.estimators.averaged_mlp import Committee
 from fitserve.learning.estimators.blend import Member, fit_member
 from fitserve.learning.fitting import Single
 from fitserve.learning.folds import attempt
@@ -61,11 +61,11 @@ def boost_until(deadline: float, estimator: Params, matrix: Any, fit: Fit) -> tu
 
 
 def train_until(deadline: float, estimator: Params, matrix: Any, fit: Fit) -> tuple[Any, Params]:
-    network = Network(estimator["params"], matrix, fit)
-    for step in network.train():
+    committee = Committee(estimator["params"], matrix, fit)
+    for step in committee.train():
         if time.time() > deadline and step >= LEAST_SHARE * estimator["params"]["steps"]:
             break
-    return network.model(), {"steps": network.steps}
+    return committee.model(), {"steps": step}
 
 
 STOPPABLE = {"lightgbm": boost_until, "averaged_mlp": train_until}

@@ -73,14 +73,15 @@ class Selection:
             return []
         left, threads = self.brief.end - time.time(), costs.threads(len(team.entrants))
         alone = costs.rows_within(team.entrants[0], left) if len(team.entrants) == 1 else None
-        stretch, refits = max(1.0, left / (costs.wall(team.entrants, alone) or 1)), []
+        polish = costs.polish_within(team.entrants, left + GRACE_SECONDS / 2)
+        stretch, refits = max(1.0, left / (costs.wall(team.entrants, alone, polish) or 1)), []
         for entrant in team.entrants:
             rows = alone or costs.most_rows(entrant)
             # A booster's predictions take about as long, row for row, as its growing does.
             growing = rows / (rows + costs.scored_rows) / (2.25 if costs.again else 1)
-            seconds = stretch * growing * costs.seconds(entrant, rows) + GRACE_SECONDS
+            seconds = stretch * growing * costs.seconds(entrant, rows, polish) + GRACE_SECONDS
             deadline = time.time() + growing * left + GRACE_SECONDS
-            refits.append(Refit(costs.scaled(entrant, rows), seconds, deadline, threads))
+            refits.append(Refit(costs.scaled(entrant, rows, polish), seconds, deadline, threads))
         done = {}
         for refit, result in self.runner.map(run_refit, ground, sorted(refits, key=lambda r: -r.seconds), threads):
             done[id(refit)] = result

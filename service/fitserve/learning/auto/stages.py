@@ -14,7 +14,7 @@ from fitserve import catalogue
 from fitserve.catalogue.entry import Params
 from fitserve.learning.context import Fit
 from fitserve.learning.estimators import adapter_for, fit_part
-from fitserve.learning.estimators.averaged_mlp import Network
+from fitserve.learning.estimators.averaged_mlp import Committee
 from fitserve.learning.estimators.blend import as_shares, reading, response_of
 from fitserve.learning.estimators.chains import through
 from fitserve.learning.estimators.kernel_ridge import Machine
@@ -76,10 +76,10 @@ def kernel_ridge(estimator: Params, values: Sequence[float], matrix: Any, test: 
 
 
 def averaged_mlp(estimator: Params, values: Sequence[float], matrix: Any, test: Any, fit: Fit) -> Stages:
-    network = Network(estimator["params"] | {"steps": values[-1]}, matrix, fit)
-    for step in network.train():
+    committee = Committee(estimator["params"] | {"steps": values[-1]}, matrix, fit)
+    for step in committee.train():
         if step in values:
-            yield step, asked(network.model(), test, fit)
+            yield step, asked(committee.model(), test, fit)
 
 
 def extra_trees(estimator: Params, values: Sequence[float], matrix: Any, test: Any, fit: Fit) -> Stages:

@@ -12,7 +12,7 @@ LEAST_SKEW = 1.0
 # A dense view spends about this many columns on one-hot levels, on ramps and on words.
 DENSE_LEVELS, DENSE_RAMPS, DENSE_WORDS = 400, 360, 400
 MOST_DENSE_LEVELS, MOST_BINS = 64, 12
-SPARSE_COLUMNS = 20_000
+TREE_WORDS, SPARSE_COLUMNS = 250, 20_000
 
 
 @dataclass
@@ -26,6 +26,8 @@ class Shape:
     skewed: bool
     """Whether the target is a positive number with a long upper tail."""
     metric: str
+    sampled: bool = False
+    """Whether the refit will have many more rows."""
 
     @classmethod
     def of(cls, problem: Problem, rows: Rows, metric: str) -> "Shape":
@@ -81,14 +83,15 @@ def views(shape: Shape) -> dict[str, Params]:
     # Target encoding makes a column for each class of each category.
     few = shape.outputs * len(shape.levels) <= DENSE_LEVELS / 4 or shape.outputs == 1
     target = {"encode": "target"} if few and shape.levels else {}
+    # A matrix is sparse only once its gaps are filled.
+    tree = {"text": words(max(20, TREE_WORDS // shape.texts)), "impute": "median"} if shape.texts else {}
     return {
-        "tree": {"text": text},
-        "tree_one_hot": {"text": text, "encode": dense["encode"]},
-        "tree_target": {"text": text} | target,
+        "tree": tree,
+        "tree_one_hot": tree | {"encode": dense["encode"]},
+        "tree_target": tree | target,
         "dense": dense,
         "binned": binned,
         "binned_target": binned | target,
-        # A matrix is sparse only once its gaps are filled.
         "sparse": binned | {"impute": "median", "encode": one_hot(everything), "text": words(everything)},
     }
 

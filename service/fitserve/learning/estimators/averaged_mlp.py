@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from scipy.linalg import block_diag
 from scipy.special import expit, softmax
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.preprocessing import LabelBinarizer
@@ -25,9 +26,9 @@ GAIN_SPEED = 6
 class Network:
     """All parameters lie in one array, so that a step of the optimiser is a few calls."""
 
-    def __init__(self, params: Params, matrix: np.ndarray, fit: Fit) -> None:
+    def __init__(self, params: Params, matrix: np.ndarray, fit: Fit, number: int) -> None:
         assert fit.y is not None
-        self.params, self.random = params, np.random.default_rng(fit.problem.seed)
+        self.params, self.random = params, np.random.default_rng([fit.problem.seed, number])
         self.centre, self.inputs = matrix.mean(axis=0), matrix.astype(np.float32)
         self.inputs -= self.centre.astype(np.float32)
         weights = np.ones(len(matrix)) if fit.weights is None else fit.weights / fit.weights.mean()
@@ -47,7 +48,7 @@ class Network:
         gains[:] = 1 / GAIN_SPEED
         for layer in layers:
             layer[:] = self.random.normal(0, 0.7 / math.sqrt(len(layer)), layer.shape)
-        self.average, self.steps = self.values.copy(), 0
+        self.average = self.values.copy()
 
     def parts(self, values: np.ndarray) -> tuple[np.ndarray, list[np.ndarray], list[np.ndarray]]:
         """Views of the gains, the layers' weights and their biases."""
@@ -101,32 +102,50 @@ class Network:
             np.subtract(self.values, self.average, out=spare)
             spare *= RECENCY / (step + RECENCY)
             self.average += spare
-            self.steps = step
             yield step
 
-    def model(self) -> Any:
-        """scikit-learn's network with the averaged weights, taking and giving values in their own units."""
+    def averaged(self) -> tuple[list[np.ndarray], list[np.ndarray]]:
+        """The averaged weights and biases, which take and give values in their own units."""
         if not np.isfinite(self.average).all():
             raise ValueError("Its weights diverged. Lower `learning_rate`, or scale the columns.")
         gains, layers, biases = self.parts(self.average.astype(float))
         layers[0] = layers[0] * (GAIN_SPEED * gains)
         biases[0] = biases[0] - self.centre @ layers[0]
         layers[-1], biases[-1] = layers[-1] * self.size, biases[-1] * self.size + self.start
-        model = (MLPRegressor if self.binarizer is None else MLPClassifier)(tuple(self.params["hidden_layer_sizes"]))
-        model.coefs_, model.intercepts_, model.n_layers_ = layers, biases, len(layers) + 1
-        model.n_features_in_, model.n_outputs_, model.out_activation_ = len(gains), len(self.start), "identity"
-        if self.binarizer is not None:
-            model._label_binarizer, model.classes_ = self.binarizer, self.binarizer.classes_
+        return layers, biases
+
+
+class Committee:
+    """Networks from different starts, trained in step. Side by side they are one network, which gives their mean."""
+
+    def __init__(self, params: Params, matrix: np.ndarray, fit: Fit) -> None:
+        self.networks = [Network(params, matrix, fit, number) for number in range(params["networks"])]
+
+    def train(self) -> Iterator[int]:
+        return (steps[0] for steps in zip(*(network.train() for network in self.networks), strict=True))
+
+    def model(self) -> Any:
+        layers, biases = zip(*(network.averaged() for network in self.networks), strict=True)
+        first, *middle, last = zip(*layers, strict=True)
+        *hidden, final = zip(*biases, strict=True)
+        binarizer, widths = self.networks[0].binarizer, tuple(sum(map(len, bias)) for bias in hidden)
+        model = (MLPRegressor if binarizer is None else MLPClassifier)(hidden_layer_sizes=widths)
+        model.coefs_ = [np.hstack(first), *(block_diag(*layer) for layer in middle), np.vstack(last) / len(last)]
+        model.intercepts_ = [*map(np.concatenate, hidden), np.mean(final, axis=0)]
+        model.n_features_in_, model.n_outputs_, model.n_layers_ = len(first[0]), len(final[0]), len(widths) + 2
+        model.out_activation_ = "identity"
+        if binarizer is not None:
+            model._label_binarizer, model.classes_ = binarizer, binarizer.classes_
             model.out_activation_ = "logistic" if model.n_outputs_ == 1 else "softmax"
         return model
 
 
 class AveragedMLP(Adapter):
     def fit(self, entry: Entry, params: Params, matrix: Any, fit: Fit) -> Any:
-        network = Network(params, matrix, fit)
-        for _ in network.train():
+        committee = Committee(params, matrix, fit)
+        for _ in committee.train():
             pass
-        return network.model()
+        return committee.model()
 
 
 ADAPTERS = {("estimator", "averaged_mlp"): AveragedMLP()}
