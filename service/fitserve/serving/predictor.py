@@ -52,6 +52,8 @@ class Predictor:
         self.package, self.ref, self.info, self.count = package, package.ref, package.info, count
         self.task = find_task(self.info.spec.task)
         self.features = [feature.name for feature in self.info.features]
+        self.most_rows = self.info.details.get("rows_at_a_time", inf)
+        """Set by a model whose memory grows with its training rows times the rows that it is asked about."""
         self.files: dict[str, bytes | None] = {}
         levels = orjson.loads(package.file(LEVELS) or b"{}")
         self.levels = {name: set(seen) for name, seen in levels.items()}
@@ -95,6 +97,8 @@ class Predictor:
     def output(self, frame: pl.DataFrame) -> Output:
         if frame.is_empty():
             return self.output(frame.clear(1)).take(slice(0))
+        if frame.height > self.most_rows:
+            return Output.join([self.output(part) for part in frame.iter_slices(self.most_rows)])
         width = self.program.plan.width if self.program else 0
         if self.program and (width < SPARSE_WIDTH or width * frame.height < LARGEST_DENSE_CELLS):
             with suppress(ValueError):
@@ -127,7 +131,7 @@ class Predictor:
             known[name](self, frame, options, answer)
 
     def plain_output(self, rows: list[Row]) -> tuple[Output, dict[str, set[str]]]:
-        if self.program is None or not rows:
+        if self.program is None or not 0 < len(rows) <= self.most_rows:
             raise NotPlain
         inputs, unseen = self.reader.read(rows)
         try:
