@@ -8,7 +8,7 @@ RUN python3 -m venv /opt/fitserve && /opt/fitserve/bin/pip install --no-cache-di
 
 FROM ${BASE}
 RUN apt-get update && apt-get install -y --no-install-recommends curl libgomp1 && rm -rf /var/lib/apt/lists/* \
-    && useradd --system --uid 10001 --home-dir /data fitserve && install -d -o fitserve -m 700 /data
+    && useradd --uid 10001 --home-dir /data fitserve && install -d -o fitserve -m 700 /data
 COPY --from=build /opt/fitserve /opt/fitserve
 ENV PATH=/opt/fitserve/bin:$PATH FITSERVE_HOST=0.0.0.0 FITSERVE_DATA_DIR=/data
 USER 10001

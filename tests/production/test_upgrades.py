@@ -48,7 +48,10 @@ def answering(folder):
             if reply.status_code == 409:
                 assert reply.json()["code"] == "needs_retrain"
                 continue
-            assert body(reply)["predictions"] == pytest.approx(before["predictions"], rel=1e-9)
+            numbers = isinstance(before["predictions"][0], float)
+            assert body(reply)["predictions"] == (
+                pytest.approx(before["predictions"], 1e-9) if numbers else before["predictions"]
+            )
             np.testing.assert_allclose(reply.json().get("probabilities", 0), before.get("probabilities", 0), atol=1e-9)
             same.add(name)
     return same, set(expected["answers"])

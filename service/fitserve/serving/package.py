@@ -1,13 +1,13 @@
 """A stored model is a folder of files, and a manifest with their checksums."""
 
 import hashlib
+import pickle
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, cached_property
 from importlib.metadata import version
 from pathlib import Path
 
-import joblib
 import orjson
 
 from fitserve.discovery import discover
@@ -59,7 +59,9 @@ def write_package(trained: Trained, folder: Path) -> Written:
     for attach in discover("fitserve.serving.attachments", "attach"):
         attach(trained)
     folder.mkdir()
-    joblib.dump(trained.artifact, folder / ARTIFACT)
+    # joblib.load reads this too, and joblib's own pickler, being pure Python, is far slower on a forest.
+    with (folder / ARTIFACT).open("wb") as file:
+        pickle.dump(trained.artifact, file, protocol=5)
     if trained.predictions is not None:
         trained.predictions.write_parquet(folder / PREDICTIONS)
     documents = {

@@ -16,6 +16,12 @@ from fitserve.schemas.spec import TrainSpec
 
 router = make_router("training")
 KEEP_ALIVE_S = 15
+JOB_TEXT = {
+    "type": "string",
+    "contentMediaType": "application/json",
+    "contentSchema": {"$ref": "#/components/schemas/Job"},
+}
+EVENTS = {"text/event-stream": {"schema": {"type": "object", "properties": {"data": JOB_TEXT}}}}
 
 
 class EventStream(StreamingResponse):
@@ -41,7 +47,7 @@ async def get_job(caller: Trainer, job_id: str, services: ServicesDep, request: 
     return await wait_for(request, caller, await run_in_threadpool(services.jobs.get, caller, job_id), wait)
 
 
-@router.get("/jobs/{job_id}/events", response_class=EventStream)
+@router.get("/jobs/{job_id}/events", response_class=EventStream, responses={200: {"content": EVENTS}})
 def get_job_events(caller: Trainer, job_id: str, services: ServicesDep, request: Request) -> EventStream:
     """Server-sent events, each holding the job, until it ends."""
 
