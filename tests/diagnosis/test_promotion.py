@@ -19,4 +19,21 @@ def test_only_a_clearly_better_version_goes_live(server, flats_dataset):
     better = submit(server, flats_dataset, name, "ridge")["result"]["promotion"]
     assert (better["promoted"], better["comparison"]["better"]) == (True, f"{name}:4")
     assert server.model(name)["version"] == 4
-    assert "<svg" not in server.http.get(f"/models/{name}/report").raise_for_status().text
+
+
+def test_a_first_version_goes_live_and_an_equal_one_does_not(server, flats_dataset):
+    name = unique()
+    assert submit(server, flats_dataset, name, "ridge")["result"]["promotion"]["promoted"]
+    equal = submit(server, flats_dataset, name, "ridge")["result"]["promotion"]
+    assert (equal["promoted"], equal["comparison"]["better"], server.model(name)["version"]) == (False, None, 1)
+
+
+def test_a_holdout_that_many_versions_used_is_noted(server, flats_dataset):
+    name = unique()
+
+    def codes(**spec):
+        model = submit(server, flats_dataset, name, "ridge", promote=None, **spec)["model"]
+        return [check["code"] for check in server.evaluation(model)["checks"]]
+
+    assert ["holdout_reused" in codes() for _ in range(6)] == [False] * 5 + [True]
+    assert "holdout_reused" not in codes(seed=1)

@@ -63,6 +63,7 @@ def chart(
         axes = figure.add_subplot(xlabel=short(x, 60), ylabel=short(y, 45))
         for axis in axes.xaxis, axes.yaxis:
             axis.set_major_formatter(FuncFormatter(lambda value, _: f"{round(value, 12) + 0:,.8g}"))
+        axes.locator_params(axis="x", nbins=5 * (1 + wide))
         draw(axes)
         figure.savefig(svg, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
     text = svg.getvalue()
@@ -97,8 +98,8 @@ def lines(
         drawn = []
         for x, y in series.values():
             worded = len(x) > 0 and isinstance(x[0], str | bool)
-            marker = "o" if len(x) <= MOST_MARKERS and not (unit_square and len(series) > 3) else ""
-            drawn += axes.plot(range(len(x)) if worded else x, np.array(y, float), marker=marker, markersize=3.5)
+            style = "o:" if worded else "o-" if len(x) <= MOST_MARKERS and len(series) <= 3 else "-"
+            drawn += axes.plot(range(len(x)) if worded else x, np.array(y, float), style, markersize=4)
             if worded:
                 step = -(-len(x) // MOST_MARKERS)
                 words_along(axes, range(0, len(x), step), x[::step])

@@ -1,13 +1,18 @@
 """What a report is made from, and what it is made of. All text is escaped when the page is written."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import polars as pl
 from markupsafe import Markup
 
 from fitserve.schemas.evaluations import Evaluation
 from fitserve.schemas.models import Model
+from fitserve.serving.package import PREDICTIONS
+
+FIGURE = re.compile(r"[-+±–]|\d|$")
 
 
 @dataclass(frozen=True)
@@ -20,6 +25,15 @@ class Subject:
     """The results of its analyses, oldest first."""
     contributions: dict[str, float] = field(default_factory=dict)
     """The mean size of each column's contribution to a prediction."""
+
+    def unseen_predictions(self) -> pl.DataFrame:
+        """Those for the holdout, or where the table has no such rows, those of the folds."""
+        content = self.file(PREDICTIONS)
+        if content is None:
+            return pl.DataFrame()
+        lines = pl.read_parquet(content).drop_nulls("prediction")
+        holdout = lines.filter(split="holdout")
+        return holdout if holdout.height else lines
 
     def latest(self, kind: str, per: str = "kind") -> list[dict[str, Any]]:
         """The newest result of this kind of analysis, for each value of the field `per`."""
@@ -43,6 +57,14 @@ class Table:
     title: str = ""
     caption: str = ""
 
+    def worded(self) -> list[bool]:
+        """Whether each column holds words, which are set flush left, or figures."""
+        columns = zip(*self.rows, strict=True) if self.rows else [()] * len(self.header)
+        return [
+            place == 0 or any(isinstance(cell, str) and not FIGURE.match(cell) for cell in cells)
+            for place, cells in enumerate(columns)
+        ]
+
 
 @dataclass(frozen=True)
 class Section:
@@ -60,9 +82,9 @@ def shown(value: Any) -> str:
         return "–"
     if isinstance(value, bool) or not isinstance(value, int | float):
         return str(value)
-    if isinstance(value, int) or 1000 <= abs(value) < 1e15:
+    if isinstance(value, int) or 999.9 < abs(value) < 1e15:
         return f"{value:,.0f}"
-    return f"{value:.3f}" if 0.1 <= abs(value) <= 1 else f"{value:.3g}" if abs(value) < 1 else f"{value:.4g}"
+    return f"{value:.3f}" if 0.01 <= abs(value) <= 1 else f"{value:.3g}" if abs(value) < 1 else f"{value:#.4g}"
 
 
 def settings_text(value: Any) -> str:

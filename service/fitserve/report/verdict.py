@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from fitserve.learning.diagnosis.inspection import is_supervised, predicts_one_column
 from fitserve.report.parts import Subject, metric_name, shown
 from fitserve.schemas.evaluations import Evaluation, Scores
 
@@ -47,20 +48,38 @@ def figures(evaluation: Evaluation) -> list[Figure]:
     return made
 
 
+def in_plain_words(subject: Subject) -> str:
+    (source, scores), baseline = most_honest(subject.evaluation), subject.evaluation.baseline
+    if not predicts_one_column(subject.model.spec) or not baseline or source == "train":
+        return ""
+    name = "mae" if subject.model.classes is None else "accuracy"
+    ours, guess = scores.metrics.get(name), baseline.metrics.get(name)
+    if ours is None or guess is None:
+        return ""
+    if name == "mae":
+        return (
+            f"Its predictions are off by {shown(ours)} on average; always guessing the mean is off by {shown(guess)}. "
+        )
+    return f"It is right for {ours:.1%} of rows; always guessing the commonest class is right for {guess:.1%}. "
+
+
 def verdict(subject: Subject) -> Verdict:
-    evaluation = subject.evaluation
+    evaluation, spec = subject.evaluation, subject.model.spec
     source, scores = most_honest(evaluation)
-    text = {
-        "holdout": f"These scores come from {scores.rows:,} rows that were set aside before training.",
-        "cv": "These scores come from cross-validation: each row was predicted by a model that had not seen it.",
-        "train": f"These figures describe the {scores.rows:,} training rows. New rows may behave differently.",
-    }[source]
-    if evaluation.baseline:
-        text += " The baseline is a simple guess that any useful model must beat."
+    text = (
+        in_plain_words(subject)
+        + {
+            "holdout": f"These scores come from {scores.rows:,} rows that were set aside before training.",
+            "cv": "These scores come from cross-validation: each row was predicted by a model that had not seen it.",
+            "train": f"These figures describe the {scores.rows:,} training rows. New rows may behave differently.",
+        }[source]
+    )
     if count := sum(check.severity == "warning" for check in evaluation.checks):
         tone, headline = "warning", f"{count} problem{'s' * (count > 1)} to look into before relying on this model"
     elif source == "train":
         tone, headline = "info", "This model has not been tested on unseen rows"
+    elif spec.parent or not is_supervised(spec):
+        tone, headline = "info", "This model has been tested on unseen rows"
     else:
         tone, headline = "good", "The checks found no problem"
     return Verdict(tone, headline, text, figures(evaluation))

@@ -28,7 +28,7 @@ def evidence(fitness: Fitness, run: Run) -> str | None:
             continue
         if standing.useless if standing is main else standing.share(standing.unseen) > 1:
             return f"{gap}, which is no real gain on the baseline's {baseline}."
-        if averaged or standing is not main:
+        if averaged or standing is not main or main.gap < main.share(main.training):
             continue
         rival = fitness.rival(main)
         if rival.saved >= LEAST_SAVED and (kind not in BOOSTED or rival.gain >= LEAST_GAIN_OVER_BOOSTING):

@@ -110,7 +110,7 @@ def compare(first: Entrant, second: Entrant, metric: str) -> Comparison:
     require_comparable(first.model, second.model)
     spec, seen = first.model.info.spec, seen_by_any(first, second)
     usable = np.ones(first.frame.height, bool) if seen is None else ~seen
-    for name in spec.targets:
+    for name in set(spec.targets) & set(first.frame.columns):
         usable &= first.frame[name].is_not_null().to_numpy()
     rows = np.flatnonzero(usable)
     comparison = Comparison(against=second.model.ref, metric=metric, rows=len(rows), reason="")

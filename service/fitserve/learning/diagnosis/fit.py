@@ -21,7 +21,7 @@ from fitserve.learning.study import Run
 FEWEST_ROWS, MOST_PROBED, MOST_ROWS = 20, 1200, 5000
 MOST_RANKED_CLASSES = 20
 LEAST_SKILL, CLEAR_SKILL = 0.03, 0.25
-LEAST_GAP, LEAST_GAIN = 0.2, 0.08
+LEAST_GAP, LEAST_GAIN = 0.15, 0.08
 
 
 def tests(run: Run) -> list[tuple[Rows, Output]]:

@@ -1,6 +1,9 @@
 """Where a classifier is right and wrong."""
 
+from typing import Any
+
 import numpy as np
+import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 
@@ -10,6 +13,7 @@ from fitserve.report.verdict import most_honest
 from fitserve.schemas.evaluations import ConfusionMatrix, Curve, Scores
 
 MOST_CLASSES = 20
+MOST_BINS, FEWEST_IN_A_BIN = 10, 20
 DIAGONAL = [0, 1], [0, 1]
 SHADES = LinearSegmentedColormap.from_list("shades", ["#f7f9fc", charts.BLUE])
 
@@ -54,21 +58,49 @@ def curve_charts(scores: Scores) -> list[Chart]:
     about = f"For {curves.roc[0].label}." if alone else "Each class against the rest."
     sizes = {line.label: line.rows for line in scores.per_class or []}
     chance = ([0, 1], [sizes.get(curves.roc[0].label, 0) / scores.rows] * 2) if alone else None
-    panels = [
-        ("ROC curve", curves.roc, DIAGONAL, "False alarm rate", "Share found (recall)"),
-        ("Precision and recall", curves.precision_recall, chance, "Share found (recall)", "Share right (precision)"),
-        ("Calibration", curves.calibration, DIAGONAL, "Predicted probability", "Observed frequency"),
-    ]
-    readings = [
-        "The nearer the top left corner, the better. The dashed line is guessing.",
-        "Finding more of the cases costs more false alarms. The nearer the top right corner, the better.",
-        "On the dashed line, a predicted 70% comes true 70% of the time.",
-    ]
     return [
-        charts.lines(title, points(drawn), guide, x=x, y=y, caption=f"{about} {reading}", unit_square=True)
-        for (title, drawn, guide, x, y), reading in zip(panels, readings, strict=True)
-        if drawn
+        charts.lines(
+            "ROC curve",
+            points(curves.roc),
+            DIAGONAL,
+            unit_square=True,
+            x="False alarm rate",
+            y="Share found (recall)",
+            caption=f"{about} The nearer the top left corner, the better. The dashed line is guessing.",
+        ),
+        charts.lines(
+            "Precision and recall",
+            points(curves.precision_recall),
+            chance,
+            unit_square=True,
+            x="Share found (recall)",
+            y="Share right (precision)",
+            caption=f"{about} Finding more cases costs more false alarms. The nearer the top right, the better.",
+        ),
     ]
+
+
+def confidence(lines: pl.DataFrame) -> Curve | None:
+    """How sure the model was of its answers against how often they were right, in bins of equally many rows."""
+    if "probabilities" not in lines or lines.height < FEWEST_IN_A_BIN:
+        return None
+    sure = lines["probabilities"].cast(pl.List(pl.Float64)).list.max().to_numpy()
+    right = (lines["actual"] == lines["prediction"]).to_numpy()
+    bins = np.array_split(np.argsort(sure, kind="stable"), min(MOST_BINS, lines.height // FEWEST_IN_A_BIN))
+    return Curve(
+        label="the predicted class", x=[sure[rows].mean() for rows in bins], y=[right[rows].mean() for rows in bins]
+    )
+
+
+def calibration(subject: Subject, scores: Scores) -> Chart | None:
+    """With many classes, a curve for each would rest on a handful of rows."""
+    curves = scores.curves.calibration if scores.curves else []
+    curves = [pooled] if len(curves) > 1 and (pooled := confidence(subject.unseen_predictions())) else curves
+    if not curves:
+        return None
+    caption = f"For {curves[0].label}. " * (len(curves) == 1) + "On the dashed line, 70% comes true 70% of the time."
+    axes: dict[str, Any] = {"x": "Predicted probability", "y": "Observed frequency", "unit_square": True}
+    return charts.lines("Calibration", points(curves), DIAGONAL, caption=caption, **axes)
 
 
 def by_class(scores: Scores) -> Table | None:
@@ -83,7 +115,7 @@ def classes(subject: Subject) -> Section | None:
     scores = most_honest(subject.evaluation)[1]
     if not scores.confusion_matrix:
         return None
-    blocks = [confusion(scores.confusion_matrix), *curve_charts(scores), by_class(scores)]
+    blocks = [confusion(scores.confusion_matrix), *curve_charts(scores), calibration(subject, scores), by_class(scores)]
     return Section(30, "Where it is right and wrong", blocks)
 
 

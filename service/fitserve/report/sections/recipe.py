@@ -33,7 +33,7 @@ def recipe(subject: Subject) -> Section:
         "Positive label": None if spec.positive_label is None else str(spec.positive_label),
         "Columns used": names([feature.name for feature in model.features]),
         "Estimator": described("estimator", spec.estimator, model.task),
-        "Missing numbers": preparing.impute,
+        "Missing numbers": "left as they are" if preparing.impute == "none" else preparing.impute,
         "Categories": preparing.encode and described("encoder", preparing.encode, model.task),
         "Scaling": preparing.scale and described("scaler", preparing.scale, model.task),
         "Steps": ", ".join(described("step", step, model.task) for step in preparing.steps),

@@ -1,26 +1,14 @@
 """How far a regressor's predictions fall from the truth."""
 
 import numpy as np
-import polars as pl
 from matplotlib.axes import Axes
 
 from fitserve.learning.folds import evenly
 from fitserve.report import charts
 from fitserve.report.parts import Chart, Section, Subject, Table, shown
 from fitserve.schemas.evaluations import PredictionIntervals
-from fitserve.serving.package import PREDICTIONS
 
 MOST_POINTS, BINS = 1000, 40
-
-
-def unseen_predictions(subject: Subject) -> pl.DataFrame:
-    """Those for the holdout, or where the table has no such rows, those of the folds."""
-    content = subject.file(PREDICTIONS)
-    if content is None:
-        return pl.DataFrame()
-    lines = pl.read_parquet(content, columns=["split", "actual", "prediction"]).drop_nulls()
-    holdout = lines.filter(split="holdout")
-    return holdout if holdout.height else lines
 
 
 def error_charts(actual: np.ndarray, predicted: np.ndarray, target: str) -> list[Chart]:
@@ -80,7 +68,7 @@ def residuals(subject: Subject) -> Section | None:
     model = subject.model
     if model.task != "regression" or len(model.targets) != 1:
         return None
-    lines, drawn = unseen_predictions(subject), []
+    lines, drawn = subject.unseen_predictions(), []
     if lines.height:
         drawn = error_charts(lines["actual"].to_numpy(), lines["prediction"].to_numpy(), model.targets[0].name)
     return Section(30, "How far off it is", [*drawn, coverage(subject.evaluation.intervals)])

@@ -14,6 +14,13 @@ from fitserve.schemas.evaluations import Evaluation
 MOST_FOLDS_DRAWN = 200
 
 
+def spread(mean: float, std: float) -> str:
+    """With as many decimals in one as in the other."""
+    centre = shown(mean)
+    decimals = len(centre.partition(".")[2])
+    return f"{centre} ± {shown(std) if 'e' in centre or not mean else format(std, f',.{decimals}f')}"
+
+
 def score_table(evaluation: Evaluation) -> Table | None:
     holdout, cv, honest = evaluation.holdout, evaluation.cv, most_honest(evaluation)[1]
     ends = {name: f"{shown(pair[0])} to {shown(pair[1])}" for name, pair in (honest.ci95 or {}).items() if pair}
@@ -23,12 +30,14 @@ def score_table(evaluation: Evaluation) -> Table | None:
         "95% interval": ends,
         "Without copies": holdout.unseen.metrics if holdout and holdout.unseen else {},
         "Baseline": evaluation.baseline.metrics if evaluation.baseline else {},
-        "Cross-validation": {k: f"{shown(v.mean)} ± {shown(v.std)}" for k, v in folds.items() if v.mean is not None},
+        "Cross-validation": {k: spread(v.mean, v.std or 0) for k, v in folds.items() if v.mean is not None},
         "Out of bag": evaluation.oob.metrics if evaluation.oob else {},
         "Training rows": evaluation.train.metrics,
     }
     columns = {title: values for title, values in columns.items() if values}
     names = dict.fromkeys(name for values in columns.values() for name, value in values.items() if value is not None)
+    if "rmse" in names and evaluation.metric != "mse":
+        names.pop("mse", None)
     rows = [
         [metric_name(name) + " ↓" * (name in LOWER_IS_BETTER), *(values.get(name) for values in columns.values())]
         for name in names
