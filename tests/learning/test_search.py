@@ -13,6 +13,7 @@ import direct
 from fitserve.errors import InvalidSpec
 from fitserve.learning import sweeps
 from fitserve.learning.candidates import propose, with_params
+from fitserve.learning.context import Fit
 from fitserve.learning.folds import Trial, run_trial
 from fitserve.learning.resolving import resolve_recipe
 from fitserve.learning.search import Scored, run_search
@@ -51,6 +52,13 @@ def search(table, target, estimator, space, method="grid", **spec):
         ("rent", part("elastic_net", tol=1e-12), {"alpha": [0.1, 3], "l1_ratio": [0.2, 0.9]}, {}),
         ("rent", part("lasso", max_iter=2), {"alpha": [0.1, 3]}, {}),
         ("band", part("logistic", tol=1e-12, solver="newton-cholesky"), {"C": [1, 0.1, 10]}, {"weight": "share"}),
+        (
+            "dear",
+            part("logistic", tol=1e-12, solver="newton-cg", class_weight="balanced"),
+            {"C": [1, 0.1, 10], "fit_intercept": [True, False]},
+            {"weight": "share"},
+        ),
+        ("dear", part("logistic", max_iter=3), {"C": [1, 0.1, 10]}, {}),
         ("band", part("logistic", max_iter=3), {"C": [1, 0.1, 10]}, {}),
         ("band", "knn", {"n_neighbors": [1, 4, 9], "weights": ["uniform", "distance"]}, {}),
         (
@@ -86,6 +94,29 @@ def test_shared_work_gives_the_scores_of_separate_fits(table, target, estimator,
         alone = [run_trial(study.problem, Trial(recipe, split)).metrics[spec.metric] for split in study.splits]
         assert result.folds == approx(alone, rel=1e-6)
         assert None not in result.train
+
+
+@pytest.mark.parametrize(
+    ("target", "kind", "space"),
+    [
+        ("rent", "ridge", {"alpha": [1, 2, 3]}),
+        ("rent", "lasso", {"alpha": [1, 2, 3]}),
+        ("dear", "logistic", {"C": [0.01, 1, 3]}),
+        ("band", "logistic", {"C": [0.01, 1, 3]}),
+        ("band", "knn", {"n_neighbors": [1, 2, 3]}),
+        ("band", "random_forest", SIZES),
+        ("rent", "adaboost", SIZES),
+        ("rent", "hist_gradient_boosting", {"max_iter": [1, 2, 3]}),
+        ("rent", "lightgbm", SIZES),
+    ],
+)
+def test_a_shortcut_serves_its_whole_family(table, target, kind, space):
+    study = open_study(
+        direct.order(table, target=target, features=FLAT_FEATURES, estimator=kind, search={"space": space})
+    )
+    recipes = [proposal.recipe for proposal in propose(study.spec.search, recipe_of(study.spec), study.spec.task, 0)]
+    bench = sweeps.Bench(Fit(study.problem, study.training), study.holdout)
+    assert sorted(place for place, _ in bench.together(recipes)) == [0, 1, 2]
 
 
 @pytest.mark.parametrize("room", [2**28, 1])

@@ -22,7 +22,8 @@ from fitserve.schemas.common import Metrics
 MOST_TRAINING_ROWS_SCORED = 20_000
 BATCHES_PER_CORE = 16
 MOST_LIGHT_CELLS = 50_000
-LIGHT_KINDS = "linear", "ridge", "lasso", "elastic_net", "logistic", "knn", "naive_bayes", "decision_tree"
+LIGHT_KINDS = {"linear", "ridge", "lasso", "elastic_net", "logistic", "knn", "naive_bayes", "decision_tree"}
+LIGHT_KINDS |= {"kmeans", "pca", "svd", "incremental_pca"}
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,9 @@ def attempt() -> Iterator[Fold]:
     """A fold that records the block's time, its failure to converge, and its error."""
     fold, started = Fold(), time.perf_counter()
     with warnings.catch_warnings(record=True) as caught:
+        # scikit-learn installs every filter anew for each tree of a forest, so few filters are quicker.
+        warnings.resetwarnings()
+        warnings.simplefilter("ignore")
         warnings.simplefilter("always", ConvergenceWarning)
         try:
             yield fold

@@ -2,6 +2,7 @@
 
 import gc
 import multiprocessing.popen_fork  # noqa: F401
+import warnings
 
 import pyarrow.pandas_compat  # noqa: F401
 
@@ -22,4 +23,5 @@ for entry in catalogue.entries():
 requirements()
 rehearse()
 local.thread_pools()
+warnings.resetwarnings()
 gc.freeze()

@@ -3,9 +3,6 @@
 It uses neither polars nor OpenMP, whose threads would not survive a fork.
 """
 
-import io
-
-import joblib
 import numpy as np
 import pandas as pd
 
@@ -37,4 +34,3 @@ def rehearse() -> None:
         make_splits(CrossValidation(kind="stratified_kfold"), problem, train)
         artifact = fit_recipe(resolve_recipe({"estimator": kind}, task), Fit(problem, train, final=True)).export(frame)
         describe(truth, output_of(artifact, frame, truth.classes))
-        joblib.dump(artifact, io.BytesIO())

@@ -26,7 +26,11 @@ def typical(values: np.ndarray, strategy: str) -> float:
     if strategy == "most_frequent":
         distinct, counts = np.unique(values, return_counts=True)
         return distinct[counts.argmax()]
-    return values.mean() if strategy == "mean" else np.median(values)
+    if strategy == "mean":
+        return values.mean()
+    # One partition takes NumPy's vectorised path, which `np.median` does not.
+    values.partition(half := len(values) // 2)
+    return values[half] if len(values) % 2 else (values[:half].max() + values[half]) / 2
 
 
 @dataclass
@@ -45,14 +49,20 @@ class Numbers:
         block = cls(
             named(columns.features, "integer", "number", "boolean"), named(columns.features, "datetime"), strategy
         )
+        values = columns.numbers.take(fit.rows, axis=0)
         if strategy != "none":
-            block.fill = np.zeros(columns.numbers.shape[1])
+            block.fill = np.zeros(values.shape[1])
             for place in np.flatnonzero(columns.gaps | fit.final):
-                block.fill[place] = typical(columns.numbers[fit.rows, place], strategy)
-        values = block.transform(columns, fit.rows, False)
+                block.fill[place] = typical(values[:, place].copy(), strategy)
+        values = block.filled(values, columns)
         if settings["scale"]["kind"] != "none":
             block.scaler = fit_part("scaler", settings["scale"], values, fit)
         return block, block.scaled(values)
+
+    def filled(self, values: np.ndarray, columns: Columns) -> np.ndarray:
+        if self.fill is not None and columns.gaps.any():
+            np.copyto(values, self.fill, where=np.isnan(values))
+        return values
 
     def scaled(self, values: np.ndarray) -> np.ndarray:
         """May overwrite `values`. The usual scaler is applied here, without the library's checks and copy."""
@@ -65,10 +75,7 @@ class Numbers:
         return values
 
     def transform(self, columns: Columns, rows: Rows, sparse: bool) -> np.ndarray:
-        values = columns.numbers.take(rows, axis=0)
-        if self.fill is not None and columns.gaps.any():
-            np.copyto(values, self.fill, where=np.isnan(values))
-        return self.scaled(values)
+        return self.scaled(self.filled(columns.numbers.take(rows, axis=0), columns))
 
     def terms(self) -> list[Term]:
         """A scaler that makes several columns of one says in `sources_` which each came from."""

@@ -2,7 +2,6 @@
 
 import warnings
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 from scipy import linalg, sparse
@@ -104,9 +103,4 @@ SHORTCUTS = {
     ),
     "lasso": PATH,
     "elastic_net": PATH,
-    "logistic": Shortcut(
-        ("C",),
-        partial(warm_starts, "C", False),
-        lambda params: params["penalty"] is not None and params["solver"] != "liblinear",
-    ),
 }
