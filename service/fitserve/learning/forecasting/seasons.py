@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import fft, ndimage, signal
+from scipy import fft, linalg, ndimage, signal
 
 from fitserve.learning.forecasting.clock import LONGEST_SEASON
 from fitserve.learning.forecasting.panel import bridged
@@ -13,6 +13,8 @@ FEWEST_CYCLES = 1.5
 DECAYS = 1.0, 0.8, 0.5
 """How much a cycle counts towards the pattern of the next."""
 SMOOTH_FROM = 30
+MOST_CYCLES_BY_MATRIX = 300
+"""Up to here one product of matrices is quicker than a filter."""
 SERIES_SAMPLED, STEPS_SAMPLED = 50, 5000
 
 
@@ -65,6 +67,8 @@ def trend_of(values: np.ndarray, period: int) -> np.ndarray:
 
 def cycle_means(cycles: np.ndarray, decay: float) -> np.ndarray:
     """For each cycle, the sum of the other cycles, each weighed by its distance."""
+    if cycles.shape[1] <= MOST_CYCLES_BY_MATRIX:
+        return linalg.toeplitz(np.append(0, decay ** np.arange(1, cycles.shape[1]))) @ cycles
 
     def earlier(values: np.ndarray) -> np.ndarray:
         return signal.lfilter([0, decay], [1, -decay], values, axis=1)
@@ -81,23 +85,26 @@ def pattern_of(swings: np.ndarray, period: int) -> np.ndarray:
     count, length = swings.shape
     cycles = np.pad(swings, ((0, 0), (-length % period, 0)), constant_values=np.nan).reshape(count, -1, period)
     seen, cycles = np.isfinite(cycles).astype(float), np.nan_to_num(cycles)
+    seen = seen[:1] if (seen == seen[:1]).all() else seen
     best, pattern = np.zeros(count), np.zeros_like(cycles)
     for width in (1, period // 48 * 2 + 3, period // 12 * 2 + 1) if period >= SMOOTH_FROM else (1,):
-        sums, sizes = (ndimage.uniform_filter1d(part, width, mode="wrap") for part in (cycles, seen))
+        sums, sizes = (
+            ndimage.uniform_filter1d(part, width, mode="wrap") if width > 1 else part for part in (cycles, seen)
+        )
         for decay in DECAYS:
             other_sums, other_sizes = cycle_means(sums, decay), cycle_means(sizes, decay)
             known = seen * (other_sizes > 1e-9)
-            guess = known * other_sums / np.maximum(other_sizes, 1e-9)
+            guess = other_sums * (known / np.maximum(other_sizes, 1e-9))
             agreement, power, total = (
-                (a * b).sum(axis=(1, 2)) for a, b in ((guess, cycles), (guess, guess), (known * cycles, cycles))
+                np.einsum("ijk,ijk->i", a, b) for a, b in ((guess, cycles), (guess, guess), (known * cycles, cycles))
             )
             slope = np.clip(agreement / np.maximum(power, 1e-300), 0, 1)
             gain = (2 * slope * agreement - slope**2 * power) / np.maximum(total, 1e-300)
             evidence = gain / np.maximum(1 - gain, 1e-12) * known.sum(axis=(1, 2))
             trust = slope * np.clip(1 - 4 / np.maximum(evidence, 1e-12), 0, 1)
-            means = (other_sums + sums) / np.maximum(other_sizes + sizes, 1e-9)
-            better = gain > best
-            best[better], pattern[better] = gain[better], (trust[:, None, None] * means)[better]
+            if (better := gain > best).any():
+                means = (other_sums + sums) / np.maximum(other_sizes + sizes, 1e-9)
+                best[better], pattern[better] = gain[better], trust[better, None, None] * means[better]
     return (pattern - pattern.mean(axis=2, keepdims=True)).reshape(count, -1)[:, -length:]
 
 

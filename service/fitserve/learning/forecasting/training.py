@@ -1,7 +1,7 @@
 """Backtesting forecasters, choosing among them, and forecasting from the end."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 import polars as pl
@@ -71,12 +71,14 @@ def methods_of(spec: TrainSpec, values: int) -> Methods:
     return methods
 
 
-def run_origins(history: History, origins: list[Origin], runner: Runner, start: float, end: float) -> list[Paths]:
-    done = {}
-    for origin, paths in runner.map(forecast, history, origins):
-        done[id(origin)] = paths
-        runner.report(start + (end - start) * len(done) / len(origins), "forecasting")
-    return [done[id(origin)] for origin in origins]
+def run_origins(
+    history: History, windows: list[Window], methods: Methods, runner: Runner, progress: tuple[float, float]
+) -> dict[Window, Paths]:
+    done, (start, end) = {}, progress
+    for origin, paths in runner.map(forecast, history, [Origin(*window, methods) for window in windows]):
+        done[Window(origin.back, origin.steps)] = paths
+        runner.report(start + (end - start) * len(done) / len(windows), "forecasting")
+    return done
 
 
 def search(course: Course, windows: Sequence[Window], runner: Runner) -> None:
@@ -101,7 +103,7 @@ def search(course: Course, windows: Sequence[Window], runner: Runner) -> None:
     course.methods = {spec.estimator.kind: best}
 
 
-def drop_failures(methods: Methods, tried: Sequence[Paths]) -> Methods:
+def drop_failures(methods: Methods, tried: Iterable[Paths]) -> Methods:
     errors = {name: error for paths in tried for name, error in paths.errors.items()}
     if not (left := {name: recipe for name, recipe in methods.items() if name not in errors}):
         raise JobFailed(" ".join(f"{name} could not be fitted: {error}" for name, error in errors.items()))
@@ -115,17 +117,18 @@ def run_course(order: Order, runner: Runner) -> Course:
     course.methods = methods_of(spec, len(course.panel.rows))
     if spec.search:
         search(course, windows, runner)
-    start = 0.7 if spec.search else 0.0
-    tried = run_origins(history, [Origin(*window, course.methods) for window in windows], runner, start, 0.8)
-    course.methods = drop_failures(course.methods, tried)
-    course.folds = [Backtest.of(history, window, paths) for window, paths in zip(windows, tried, strict=True)]
-    course.weights = weigh(list(course.methods), course.folds)
-
-    chosen = {name: course.methods[name] for name in course.weights}
     reach = min(max(3 * horizon, LEAST_REACH), MOST_FORECASTS // len(history.series))
-    origins = [Origin(0, reach, chosen), *[Origin(held, held, chosen)] * bool(held)]
-    course.future, *last = run_origins(history, origins, runner, 0.8, 0.95)
-    for name in course.weights:
-        drop_failures({name: chosen[name]}, [course.future, *last])
-    course.holdout = Backtest.of(history, Window(held, held), last[0]) if held else None
+    finals = [Window(0, reach), *[Window(held, held)] * bool(held)]
+    # With one method there is nothing to weigh, so the final fits need not wait for the backtests.
+    first, start = windows if len(course.methods) > 1 else finals + windows, 0.7 if spec.search else 0.0
+    paths = run_origins(history, first, course.methods, runner, (start, 0.8))
+    course.methods = drop_failures(course.methods, paths.values())
+    course.folds = [Backtest.of(history, window, paths[window]) for window in windows]
+    course.weights = weigh(list(course.methods), course.folds)
+    chosen = {name: course.methods[name] for name in course.weights}
+    paths |= run_origins(history, [window for window in finals if window not in paths], chosen, runner, (0.8, 0.95))
+    if len(left := drop_failures(chosen, paths.values())) < len(chosen):
+        course.weights = weigh(list(left), course.folds)
+    course.future = paths[finals[0]]
+    course.holdout = Backtest.of(history, finals[1], paths[finals[1]]) if held else None
     return course

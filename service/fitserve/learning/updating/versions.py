@@ -21,6 +21,7 @@ from fitserve.schemas.datasets import Feature
 from fitserve.schemas.evaluations import Evaluation, HoldoutScores
 from fitserve.schemas.models import ModelInfo
 from fitserve.schemas.updates import Updated
+from fitserve.tables.cells import match_columns
 from fitserve.tables.reader import conform
 from fitserve.tables.stored import StoredTable
 
@@ -47,7 +48,9 @@ def check_batch(info: ModelInfo, table: StoredTable) -> None:
         check_weight(spec, table)
     if not spec.targets:
         return
-    names = [name for name in table.columns if name.strip().casefold() in map(str.casefold, spec.targets)]
+    names = list(match_columns(spec.targets, table.columns).values())
+    if info.classes is None and all(table.column(name).mean is not None for name in names):
+        return
     values = conform(table.scan(names).unique().collect(), info.targets).drop_nulls()
     if values.is_empty():
         raise InvalidTable(f"No row has a value for the target {spec.target!r}.", column=spec.targets[0])
