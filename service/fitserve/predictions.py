@@ -60,5 +60,5 @@ class Predictions:
 
     def predict_rows(self, model: Predictor, rows: list[dict[str, Any]], options: PredictOptions) -> Answer:
         with suppress(NotPlain):
-            return model.answer_plainly(rows, options)
+            return model.answer_plainly(model.plain_lines(rows), options)
         return self.predict(model, orjson.dumps({"rows": rows}), options)

@@ -18,6 +18,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from fitserve.errors import FitserveError
 from fitserve.schemas.predictions import PredictOptions
 from fitserve.services import Services
+from fitserve.serving.compiled.rows import Line
 from fitserve.serving.metrics import REQUEST_SECONDS
 from fitserve.serving.predictor import Predictor
 from fitserve.tables.cells import NotPlain
@@ -46,18 +47,8 @@ def read_query(query: bytes) -> tuple[str, PredictOptions | None] | None:
     return options.model, options if len(given) > 1 else None
 
 
-def rows_of(body: bytes) -> list[dict[str, Any]]:
-    try:
-        document = orjson.loads(body)
-    except orjson.JSONDecodeError:
-        raise NotPlain from None
-    if type(document) is not dict or len(document) != 1 or type(rows := document.get("rows")) is not list:
-        raise NotPlain
-    return rows
-
-
-def reply(model: Predictor, rows: list[dict[str, Any]], options: PredictOptions | None) -> bytes:
-    answer = model.answer_plainly(rows, options)
+def reply(model: Predictor, lines: list[Line], options: PredictOptions | None) -> bytes:
+    answer = model.answer_plainly(lines, options)
     return as_json({"model": model.ref, **answer.rows, **answer.shared, "warnings": answer.warnings})
 
 
@@ -107,12 +98,12 @@ class QuickPredict:
             return None
         body = b"".join(pieces)
         try:
-            rows = rows_of(body) if len(body) <= LOOP_BYTES else None
-            if rows is not None and options is None and len(rows) * model.row_seconds < LOOP_SECONDS:
-                content = reply(model, rows, None)
+            lines = model.plain_lines(body) if len(body) <= LOOP_BYTES else None
+            if lines is not None and options is None and len(lines) * model.row_seconds < LOOP_SECONDS:
+                content = reply(model, lines, None)
             else:
                 content = await asyncio.get_running_loop().run_in_executor(
-                    self.threads, lambda: reply(model, rows or rows_of(body), options)
+                    self.threads, lambda: reply(model, lines or model.plain_lines(body), options)
                 )
         except (NotPlain, FitserveError):
             return await self.app(scope, replay({"type": "http.request", "body": body}, receive), send)

@@ -21,7 +21,7 @@ from fitserve.schemas.predictions import PredictOptions
 from fitserve.serving.artifact import load_artifact
 from fitserve.serving.compiled.inputs import Layout
 from fitserve.serving.compiled.program import ARRAYS, STEPS, Plan, Program, operations
-from fitserve.serving.compiled.rows import Row, RowReader
+from fitserve.serving.compiled.rows import Line, Row, RowReader
 from fitserve.serving.package import ARTIFACT, INFO, Package
 from fitserve.tables.cells import NotPlain
 
@@ -68,11 +68,11 @@ class Predictor:
                 self.row_seconds = self.time_a_row()
 
     def time_a_row(self) -> float:
-        costs = []
+        costs, body = [], self.info.example.model_dump_json().encode()
         with suppress(NotPlain):
             for _ in range(3):
                 started = time.thread_time()
-                self.plain_output(self.info.example.rows)
+                self.plain_output(self.reader.lines(body))
                 costs.append(time.thread_time() - started)
         return min(costs, default=inf)
 
@@ -130,20 +130,26 @@ class Predictor:
                 raise InvalidInput(f"A {self.task.name} model does not take `{name}`.", loc=("query", name))
             known[name](self, frame, options, answer)
 
-    def plain_output(self, rows: list[Row]) -> tuple[Output, dict[str, set[str]]]:
-        if self.program is None or not 0 < len(rows) <= self.most_rows:
+    def plain_lines(self, given: bytes | list[Row]) -> list[Line]:
+        """A JSON body or its parsed rows, for `answer_plainly`. It raises `NotPlain` where they need a table."""
+        if self.program is None:
             raise NotPlain
-        inputs, unseen = self.reader.read(rows)
+        return self.reader.lines(given)
+
+    def plain_output(self, lines: list[Line]) -> tuple[Output, dict[str, set[str]]]:
+        if self.program is None or not 0 < len(lines) <= self.most_rows:
+            raise NotPlain
+        inputs, unseen = self.reader.read(lines)
         try:
             return self.program(inputs), unseen
         except ValueError:
             raise NotPlain from None
 
-    def answer_plainly(self, rows: list[Row], options: PredictOptions | None = None) -> Answer:
-        """What `answer` gives for parsed JSON rows. It raises `NotPlain` where they or the options need a table."""
+    def answer_plainly(self, lines: list[Line], options: PredictOptions | None = None) -> Answer:
+        """What `answer` gives for these rows. It raises `NotPlain` where they or the options need a table."""
         if options and not PLAIN_OPTIONS.issuperset(options.model_fields_set):
             raise NotPlain
-        (output, unseen), classes = self.plain_output(rows), self.info.classes
+        (output, unseen), classes = self.plain_output(lines), self.info.classes
         if classes is None:
             answer = Answer({"predictions": output.values}, {}, [])
         else:
@@ -154,5 +160,5 @@ class Predictor:
             answer.warnings = unseen_warnings({name: unseen.get(name, ()) for name in self.levels})
         if options:
             self.apply_options(NO_TABLE, options, answer)
-        self.count(len(rows))
+        self.count(len(lines))
         return answer

@@ -93,6 +93,7 @@ class Graph:
         self.values = [Value(slot, part) for slot, part in enumerate(example)]
         self.numbers, self.codes, self.dates, self.texts = self.values
         self.made: dict[Any, Value] = {}
+        self.called: dict[Any, tuple[Any, Any]] = {}
 
     def add(self, op: Callable[..., Any], *inputs: Value, **params: Any) -> Value:
         """The result of one of the families' `OPS`."""
@@ -113,6 +114,13 @@ class Graph:
 
     def call(self, fitted: Any, method: str, x: Any) -> Any:
         """`fitted.method(x)`: compiled where there is a rule, and otherwise left to the library."""
+        key = id(fitted), method, (x.slot, x.sparse) if isinstance(x, Value) else x
+        if key not in self.called:
+            # The object is kept, so that no other comes to have its id.
+            self.called[key] = fitted, self.trace(fitted, method, x)
+        return self.called[key][1]
+
+    def trace(self, fitted: Any, method: str, x: Any) -> Any:
         name = type(fitted).__name__
         try:
             if (type(fitted), method) not in registry("RULES"):

@@ -87,7 +87,16 @@ class Walk(ir.IRBuilder):
         return self.sext(value, LONG) if value.type in (BYTE, INT) else value
 
     def least(self, one: Any, other: Any) -> Any:
-        return self.select(self.icmp_unsigned("<", one, other), one, other)
+        chosen = self.select(self.icmp_unsigned("<", one, other), one, other)
+        # Or LLVM would make a branch of it.
+        chosen.set_metadata("unpredictable", self.module.add_metadata([]))
+        return chosen
+
+    def whole(self, value: Any) -> Any:
+        """The number without its fraction. `freeze` makes that of NaN some number, where it would be undefined."""
+        frozen = ir.Instruction(self.block, LONG, "freeze", [self.fptosi(value, LONG)])
+        self._insert(frozen)
+        return frozen
 
     def move(self, walker: Any, node: Any) -> None:
         """Put a walker on a node, and keep it active unless that is a leaf."""
@@ -125,11 +134,9 @@ class Walk(ir.IRBuilder):
         value = self.item(self.given["x"], self.add(row_start, self.xor(feature, on_categories)))
         side = self.zext(self.fcmp_ordered(">", value, threshold), LONG)
         if self.categories:
-            whole = self.module.declare_intrinsic("llvm.fptosi.sat.i32", [FLOAT], ir.FunctionType(INT, [FLOAT]))
             table = self.and_(self.bitcast(threshold, LONG), on_categories)
             start, count = self.and_(table, LONG(2**32 - 1)), self.lshr(table, LONG(32))
-            code = self.least(self.zext(self.call(whole, [value]), LONG), count)
-            listed = self.item(self.given["sides"], self.add(start, code))
+            listed = self.item(self.given["sides"], self.add(start, self.least(self.whole(value), count)))
             side = self.or_(self.and_(listed, on_categories), self.and_(side, self.not_(on_categories)))
         return self.select(self.fcmp_unordered("uno", value, value), LONG(ABSENT), side)
 

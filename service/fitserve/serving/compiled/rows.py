@@ -1,83 +1,115 @@
 """Parsed JSON rows as a program's inputs, with no table in between. Each value means what `tables.cells` says."""
 
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Collection, Sequence
 from datetime import UTC, datetime, timedelta
-from itertools import chain, cycle
+from itertools import accumulate, chain, cycle, pairwise
 from operator import itemgetter
-from types import NoneType
 from typing import Any
 
+import msgspec
 import numpy as np
+import orjson
 
-from fitserve.learning.data import MISSING
+from fitserve.learning.data import MISSING, named
 from fitserve.schemas.datasets import Feature
 from fitserve.serving.compiled.inputs import NO_DATE, Inputs, Layout
 from fitserve.tables.cells import NotPlain, value_reader
 
 Row = dict[str, Any]
-NUMBERS, FLAGS = frozenset({int, float, NoneType}), frozenset({bool, NoneType})
+Line = tuple[Any, ...]
+Cells = Sequence[Any]
+"""The values of some columns, row after row."""
 EPOCH, MICROSECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
 NOTHING = np.empty((1, 0))
+MOST_TYPED_COLUMNS = 500
+"""msgspec searches its fields for each key that comes out of order."""
+UNNAMEABLE = re.compile(r'["\\\x00-\x1f]')
+"""What msgspec refuses in a field's name."""
 
 
-def cells_of(names: Sequence[str]) -> Callable[[list[Row]], Sequence[Any]]:
-    """A function that gives these columns' values, row after row."""
-    if len(names) < 2:
-        return lambda rows: [row[name] for row in rows for name in names]
-    values = itemgetter(*names)
-    return lambda rows: values(rows[0]) if len(rows) == 1 else list(chain.from_iterable(map(values, rows)))
+def matrix(cells: Cells, dtype: type, rows: int) -> np.ndarray:
+    return np.fromiter(cells, dtype, len(cells)).reshape(rows, -1)
+
+
+def typed_decoder(layout: Layout, flags: Collection[str]) -> Callable[[bytes], Any] | None:
+    """Parses a body straight into each row's values, in the layout's order. It makes no dictionaries."""
+    names = layout.numbers + layout.categories + layout.dates + layout.texts
+    if len(names) > MOST_TYPED_COLUMNS or any(UNNAMEABLE.search(name) for name in names):
+        return None
+    types = {name: (bool if name in flags else float) | None for name in layout.numbers}
+    fields = [(f"c{place}", types.get(name, Any), msgspec.field(name=name)) for place, name in enumerate(names)]
+    row: Any = msgspec.defstruct("Row", fields, gc=False)  # type: ignore[arg-type]
+    return msgspec.json.Decoder(msgspec.defstruct("Body", [("rows", list[row])], forbid_unknown_fields=True)).decode
+
+
+def rows_of(body: bytes) -> list[Row]:
+    try:
+        document = orjson.loads(body)
+    except orjson.JSONDecodeError:
+        raise NotPlain from None
+    if type(document) is not dict or len(document) != 1 or type(rows := document.get("rows")) is not list:
+        raise NotPlain
+    return rows
 
 
 class RowReader:
     def __init__(self, features: Sequence[Feature], layout: Layout) -> None:
         self.layout, self.readers = layout, {feature.name: value_reader(feature) for feature in features}
-        self.number_cells, self.category_cells = cells_of(layout.numbers), cells_of(layout.categories)
-        flags = {feature.name for feature in features if feature.type == "boolean"}
-        self.flags = [place for place, name in enumerate(layout.numbers) if name in flags]
+        self.decode = typed_decoder(layout, set(named(features, "boolean")))
         self.codes: list[dict[str | None, int]] = [{None: codes[MISSING], **codes} for codes in layout.codes.values()]
+        ends = list(accumulate(map(len, (layout.numbers, layout.categories, layout.dates, layout.texts)), initial=0))
+        self.parts = [itemgetter(slice(start, end)) for start, end in pairwise(ends)]
 
-    def read(self, rows: list[Row]) -> tuple[Inputs, dict[str, set[str]]]:
-        """The inputs of one or more rows, and each column's unseen levels. Anything unusual raises `NotPlain`."""
-        layout, unseen = self.layout, dict[str, set[str]]()
-        nothing = NOTHING if len(rows) == 1 else np.empty((len(rows), 0))
+    def lines(self, given: bytes | list[Row]) -> list[Line]:
+        """Each row's values in the layout's order, with the numbers read. `given` is a request's body, or its rows."""
+        if isinstance(given, bytes) and self.decode:
+            try:
+                return list(map(msgspec.structs.astuple, self.decode(given).rows))
+            except (ValueError, RecursionError):
+                pass  # Such as a number that is sent as text.
+        layout, rows = self.layout, rows_of(given) if isinstance(given, bytes) else given
+        numbers = [(name, self.readers[name]) for name in layout.numbers]
+        others = layout.categories + layout.dates + layout.texts
         try:
-            inputs = Inputs(
-                self.numbers(rows) if layout.numbers else nothing,
-                self.categories(rows, unseen) if layout.categories else nothing,
-                self.dates(rows) if layout.dates else nothing,
-                self.texts(rows) if layout.texts else nothing,
-            )
+            return [(*[read(row[name]) for name, read in numbers], *[row[name] for name in others]) for row in rows]
         except (KeyError, TypeError):
             raise NotPlain from None
+
+    def read(self, lines: list[Line]) -> tuple[Inputs, dict[str, set[str]]]:
+        """The inputs of one or more rows, and each column's unseen levels. Anything unusual raises `NotPlain`."""
+        rows, unseen = len(lines), dict[str, set[str]]()
+        if rows == 1:
+            nothing, cells = NOTHING, [part(lines[0]) for part in self.parts]
+        else:
+            nothing, cells = np.empty((rows, 0)), [list(chain.from_iterable(map(part, lines))) for part in self.parts]
+        numbers, categories, dates, texts = cells
+        inputs = Inputs(
+            matrix(numbers, float, rows) if numbers else nothing,
+            matrix(self.encode(categories, rows, unseen), np.intp, rows) if categories else nothing,
+            matrix(self.moments(dates), np.int64, rows) if dates else nothing,
+            matrix([text or "" for text in self.each(self.layout.texts, texts)], object, rows) if texts else nothing,
+        )
         return inputs, unseen
 
-    def numbers(self, rows: list[Row]) -> np.ndarray:
-        names, cells = self.layout.numbers, self.number_cells(rows)
-        others = list(cells) if self.flags else cells
-        for place in self.flags:
-            if not FLAGS.issuperset(map(type, cells[place :: len(names)])):
-                raise NotPlain
-            others[place :: len(names)] = [None] * len(rows)  # type: ignore[index]
-        if not NUMBERS.issuperset(map(type, others)):
-            cells = [self.readers[name](value) for name, value in zip(cycle(names), cells)]
-        return np.array(cells, float).reshape(len(rows), -1)
+    def each(self, names: list[str], cells: Cells) -> list[Any]:
+        return [self.readers[name](cell) for name, cell in zip(cycle(names), cells)]
 
-    def categories(self, rows: list[Row], unseen: dict[str, set[str]]) -> np.ndarray:
-        names, cells = self.layout.categories, self.category_cells(rows)
-        codes: list[Any] = list(map(dict.get, self.codes * len(rows), cells))
-        if not all(codes):
-            for place in [place for place, code in enumerate(codes) if code is None]:
-                name = names[place % len(names)]
-                level = self.readers[name](cells[place])
-                codes[place] = self.codes[place % len(names)].get(level, self.layout.unseen[name])
-                if codes[place] == self.layout.unseen[name]:
-                    unseen.setdefault(name, set()).add(level)
-        return np.array(codes, np.intp).reshape(len(rows), -1)
+    def moments(self, cells: Cells) -> list[int]:
+        moments = self.each(self.layout.dates, cells)
+        return [NO_DATE if moment is None else (moment - EPOCH) // MICROSECOND for moment in moments]
 
-    def dates(self, rows: list[Row]) -> np.ndarray:
-        moments = [self.readers[name](row[name]) for row in rows for name in self.layout.dates]
-        counts = [NO_DATE if moment is None else (moment - EPOCH) // MICROSECOND for moment in moments]
-        return np.array(counts, np.int64).reshape(len(rows), -1)
-
-    def texts(self, rows: list[Row]) -> np.ndarray:
-        return np.array([[self.readers[name](row[name]) or "" for name in self.layout.texts] for row in rows], object)
+    def encode(self, cells: Cells, rows: int, unseen: dict[str, set[str]]) -> list[int]:
+        try:
+            codes: list[Any] = list(map(dict.get, self.codes * rows, cells))
+        except TypeError:
+            raise NotPlain from None
+        # No level has the code 0, so `all` is a quick look for None.
+        for place in () if all(codes) else [place for place, code in enumerate(codes) if code is None]:
+            column = place % len(self.codes)
+            name = self.layout.categories[column]
+            level = self.readers[name](cells[place])
+            codes[place] = self.codes[column].get(level, self.layout.unseen[name])
+            if codes[place] == self.layout.unseen[name]:
+                unseen.setdefault(name, set()).add(level)
+        return codes
