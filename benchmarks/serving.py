@@ -81,8 +81,9 @@ def wrk(url: str, target: Target, body: Path, connections: int, seconds: int) ->
     with on_core(1):
         printed = subprocess.run(["wrk", *load, url, "--", body], check=True, capture_output=True, text=True).stdout
     figures = json.loads(printed.splitlines()[-1])
-    if figures["errors"] or not figures["rate"]:
-        raise RuntimeError(f"{url} failed under load:\n{printed}")
+    # A server may shed load, and is then credited with what it answered. On one connection nothing may fail.
+    if connections == 1 and (figures["errors"] or not figures["rate"]):
+        raise RuntimeError(f"{url} failed:\n{printed}")
     return figures
 
 
@@ -98,7 +99,7 @@ def measure(target: Target, folder: Path, seconds: int) -> Result:
         with suppress(httpx.TransportError):
             headers = {"Content-Type": "application/json"} | target.headers
             reply = httpx.post(url, content=bodies[count].read_bytes(), headers=headers, timeout=120, trust_env=False)
-            if reply.status_code not in (400, 404, 503):
+            if reply.status_code not in (400, 404, 429, 503):
                 found = target.probabilities(reply.raise_for_status().json())
                 np.testing.assert_allclose(np.reshape(found, (-1, 2)), expected[:count], atol=1e-9)
                 return True
@@ -109,6 +110,8 @@ def measure(target: Target, folder: Path, seconds: int) -> Result:
         return wrk(url, target, bodies[count], connections, seconds)
 
     batch, alone = run(target.url, len(rows), 1), run(target.url, 1, 1)
+    if target.batched_url:
+        run(target.batched_url, 1, CONNECTIONS)  # Adaptive batching needs some traffic to settle.
     # Batching helps throughput and hurts latency, so a server that has it is credited with the better of each.
     rate = max(alone["rate"], run(target.batched_url or target.url, 1, CONNECTIONS)["rate"])
     return Result(alone["median_ms"], alone["p99_ms"], rate, batch["median_ms"])

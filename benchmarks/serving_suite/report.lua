@@ -12,7 +12,7 @@ function done(summary, latency, requests)
     '\n{"median_ms": %f, "p99_ms": %f, "rate": %f, "errors": %d}\n',
     latency:percentile(50) / 1000,
     latency:percentile(99) / 1000,
-    summary.requests / summary.duration * 1e6,
+    (summary.requests - errors.status) / summary.duration * 1e6,
     errors.connect + errors.read + errors.write + errors.status + errors.timeout
   ))
 end
