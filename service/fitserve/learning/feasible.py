@@ -20,7 +20,7 @@ from fitserve.tables.stored import StoredTable
 COPYING = "bagging", "adaboost"
 """These fit their members through the library, whose own splits are random."""
 REDUCING = "pca", "whiten", "incremental_pca", "svd", "lle"
-MOST_PREPARED_COLUMNS = 1_000_000
+MOST_PREPARED_COLUMNS, MOST_COUNTED = 1_000_000, 10**15
 
 
 @dataclass(frozen=True)
@@ -131,7 +131,7 @@ def check_feasible(recipe: Recipe, spec: TrainSpec, table: StoredTable, memory: 
     for place, part in enumerate([*settings["steps"], recipe["estimator"]]):
         if dense and exact and (8 * shape.rows * shape.width > memory or shape.width > MOST_PREPARED_COLUMNS):
             raise Impossible(
-                f"{part['kind']!r} would be given {min(shape.width, 10**15):,} dense columns, which do not fit in a "
+                f"{part['kind']!r} would be given {shape.width:,} dense columns, which do not fit in a "
                 "job's memory. Lower `degree` or `max_levels`, or select columns first.",
                 loc=loc,
             )
@@ -139,7 +139,7 @@ def check_feasible(recipe: Recipe, spec: TrainSpec, table: StoredTable, memory: 
         loc = ("estimator",) if last else ("preprocessing", "steps", place)
         check_part(part, shape, spec, targets, loc)
         if not last:
-            shape = Shape(shape.rows, width_after(part, shape), classes)
+            shape = Shape(shape.rows, min(width_after(part, shape), MOST_COUNTED), classes)
             dense |= catalogue.find("step", part["kind"], task).densifies
             exact &= (
                 not isinstance(part["params"].get("n_components"), float | str) and part["kind"] != "select_from_model"

@@ -3,10 +3,11 @@
 import time
 import warnings
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+from joblib import parallel_config
 from sklearn.exceptions import ConvergenceWarning
 
 from fitserve.errors import JobFailed
@@ -21,9 +22,9 @@ from fitserve.schemas.common import Metrics
 
 MOST_TRAINING_ROWS_SCORED = 20_000
 BATCHES_PER_CORE = 16
-MOST_LIGHT_CELLS = 50_000
-LIGHT_KINDS = {"linear", "ridge", "lasso", "elastic_net", "logistic", "knn", "naive_bayes", "decision_tree"}
-LIGHT_KINDS |= {"kmeans", "pca", "svd", "incremental_pca"}
+MOST_LIGHT_CELLS, MOST_UNTHREADED_COLUMNS = 50_000, 100
+UNTHREADED_KINDS = {"linear", "ridge", "lasso", "elastic_net", "logistic", "naive_bayes", "decision_tree"}
+LIGHT_KINDS = UNTHREADED_KINDS | {"knn", "kmeans", "pca", "svd", "incremental_pca"}
 
 
 @dataclass(frozen=True)
@@ -82,12 +83,15 @@ def run_trial(problem: Problem, trial: Trial) -> Fold:
     train, test = trial.split.training(), trial.split.test
     with attempt() as fold:
         fitted = fit_recipe(trial.recipe, Fit(problem, train, trial.final, trial.threads))
-        if len(test):
-            fold.output = fitted.output(problem.columns, test)
-            fold.metrics = measure(problem.take(test), fold.output)
-        if trial.final:
-            fold.fitted, fold.train_rows = fitted, evenly(train, MOST_TRAINING_ROWS_SCORED)
-            fold.train_output = fitted.output(problem.columns, fold.train_rows)
+        # Nearest neighbours do their work when asked. A forest's sum would depend on the order of its threads.
+        lazy = trial.recipe["estimator"]["kind"] == "knn"
+        with parallel_config("threading", n_jobs=trial.threads) if lazy else nullcontext():
+            if len(test):
+                fold.output = fitted.output(problem.columns, test)
+                fold.metrics = measure(problem.take(test), fold.output)
+            if trial.final:
+                fold.fitted, fold.train_rows = fitted, evenly(train, MOST_TRAINING_ROWS_SCORED)
+                fold.train_output = fitted.output(problem.columns, fold.train_rows)
     return fold
 
 
@@ -98,11 +102,12 @@ def batches(count: int, cores: int) -> list[range]:
 
 
 def weighed(items: list[Item], problem: Problem, recipes: Iterable[Recipe]) -> list[Item]:
-    """The items, marked as light where the table is small and the recipes are simple."""
+    """The items, marked as light where they are simple fits of a small table, or one fit that threads cannot help."""
     columns = problem.columns
     small = columns.numbers.size + columns.codes.size <= MOST_LIGHT_CELLS and not columns.texts
-    simple = (recipe["estimator"]["kind"] in LIGHT_KINDS for recipe in recipes)
-    return Light(items) if small and all(simple) else items
+    kinds = {recipe["estimator"]["kind"] for recipe in recipes}
+    lone = len(items) == 1 and columns.numbers.shape[1] <= MOST_UNTHREADED_COLUMNS and kinds <= UNTHREADED_KINDS
+    return Light(items) if lone or (small and kinds <= LIGHT_KINDS) else items
 
 
 def run_batch(shared: tuple[Problem, list[Trial]], batch: range) -> list[Fold]:

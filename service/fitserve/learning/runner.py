@@ -9,7 +9,7 @@ Result = TypeVar("Result")
 
 
 class Light(list[Item]):
-    """Items that are probably done sooner than a process starts. A runner may try them in the job's own process."""
+    """Items that are probably not worth another process. A runner may try them in the job's own."""
 
 
 class Runner(Protocol):

@@ -46,6 +46,8 @@ def check_weight(spec: TrainSpec, table: StoredTable) -> None:
 
 def check_class_weights(spec: TrainSpec, table: StoredTable) -> None:
     given = [part["params"].get("class_weight") for part in catalogue.inside(spec.estimator.model_dump())]
+    for name, values in spec.search.space.items() if spec.search else ():
+        given += values if name.endswith("class_weight") and isinstance(values, list) else []
     if named := [label for weights in given if isinstance(weights, dict) for label in weights]:
         known = {spelled(label) for column in table.read(spec.targets) for label in column.drop_nulls().unique()}
         for label in named:

@@ -1,7 +1,9 @@
 """Imported once by the fork server, so that no job waits for a library. Nothing here may start a thread pool."""
 
+import ctypes
 import gc
 import multiprocessing.popen_fork  # noqa: F401
+import platform
 import warnings
 
 import pyarrow.pandas_compat  # noqa: F401
@@ -24,4 +26,9 @@ requirements()
 rehearse()
 local.thread_pools()
 warnings.resetwarnings()
+if platform.libc_ver()[0] == "glibc":
+    # Keep freed arrays for the next fold: fresh pages from the kernel cost more than the arithmetic on them.
+    M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
+    ctypes.CDLL(None).mallopt(M_TRIM_THRESHOLD, 2**27)
+    ctypes.CDLL(None).mallopt(M_MMAP_THRESHOLD, 2**25)
 gc.freeze()
