@@ -3,8 +3,10 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 # Holds an OpenMP runtime for LightGBM on a Linux machine that has none of its own.
 export LD_LIBRARY_PATH := $(if $(LD_LIBRARY_PATH),$(LD_LIBRARY_PATH):)$(abspath $(VENV))/openmp
+# The tests start many processes, and each would compile the package again.
+unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test lint openapi install
+.PHONY: run test lint generated install
 
 run: $(VENV)/.service
 	$(BIN)/fitserve serve
@@ -18,8 +20,9 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-openapi: $(VENV)/.service
+generated: $(VENV)/.service
 	$(BIN)/fitserve openapi > openapi/openapi.json
+	$(BIN)/fitserve estimators > docs/estimators.md
 
 install: $(VENV)/.development
 

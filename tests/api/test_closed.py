@@ -25,7 +25,7 @@ def test_a_key_is_made_kept_private_and_needed_everywhere(tmp_path):
 
 def test_the_committed_document_is_current(server):
     committed = json.loads((ROOT / "openapi/openapi.json").read_text())
-    assert committed == body(server.http.get("/openapi.json")), "Run `make openapi`."
+    assert committed == body(server.http.get("/openapi.json")), "Run `make generated`."
 
 
 def test_swagger_ui_does_the_main_job_with_its_examples(server, page, tmp_path):
