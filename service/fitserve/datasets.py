@@ -1,7 +1,9 @@
 """Storing, finding and deleting tables."""
 
 import hashlib
+from contextlib import nullcontext
 from functools import partial
+from threading import Semaphore
 
 from fitserve.errors import Conflict, InvalidInput, NotFound, suggest
 from fitserve.schemas.common import Page, Paging, Ref
@@ -26,11 +28,14 @@ def as_dataset(record: Record) -> Dataset:
 class Datasets:
     def __init__(self, store: Store, settings: Settings) -> None:
         self.store, self.settings = store, settings
+        self.large_files = Semaphore(2)
+        """Reading one takes a few times its size in memory, so the others wait on disk."""
 
     def add(self, caller: Caller, body: Body, options: UploadOptions) -> Dataset:
         caller.require_name(options.name)
         sha256 = hashlib.sha256(body).hexdigest() if isinstance(body, bytes) else checksum(body)
-        return once(self.store, caller, Dataset, partial(self.store_table, body, options, sha256), sha256)
+        with nullcontext() if isinstance(body, bytes) else self.large_files:
+            return once(self.store, caller, Dataset, partial(self.store_table, body, options, sha256), sha256)
 
     def store_table(self, body: Body, options: UploadOptions, sha256: str, keep: Keep) -> Dataset:
         table = read_table(body, options, self.settings, options.column_types())

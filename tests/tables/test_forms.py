@@ -1,10 +1,12 @@
 """A table reads back the same however it was saved."""
 
 import gzip
+import io
 import json
 from datetime import date, datetime
 
 import pandas as pd
+import polars as pl
 import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
@@ -46,6 +48,7 @@ LEFT_OUT = {
     "Year:, 2024": "Year:,2024,,\n,,,\n" + CSV,
     "Place, Flat": "Place,,Flat,\n" + CSV,
     "Place, Place": "Place,Place,Flat,Flat\n" + CSV,
+    "Where, Code": "Where,Code,Money,Size\n" + CSV,
     "EUR": HEAD + ",,EUR,count\n" + DATA,
     "Total": CSV + "Total,,2285.25,6\n",
     "Prices are net, rounded": CSV + "\nPrices are net, rounded, monthly, estimated, and old\n",
@@ -91,6 +94,7 @@ def test_the_reply_shows_what_was_found():
         ("0,1,2\n0.5,1.5,3\n0.1,0.2,4\n", ["0", "1", "2"], 2),
         ("firm,sales\nShell,5\nEni,6\nTotal,200\n", ["firm", "sales"], 3),
         ("a,b\nx,NA\ny,2\nz,3\n", ["a", "b"], 3),
+        ("When,Count\nmonth,flights\n1949-01,112\n1949-02,118\n", ["month", "flights"], 2),
         ("a,b\n1,2\n", ["a", "b"], 1),
         ("price\n1,5\n2,25\n", ["price"], 2),
         ("word\nx;y\nz\nw\n", ["word"], 3),
@@ -143,6 +147,15 @@ def test_overrides():
 )
 def test_a_file_that_cannot_be_read_says_why(content, words):
     assert words in refusal(content)
+
+
+def test_a_long_file_keeps_its_rows_and_line_numbers(monkeypatch):
+    monkeypatch.setattr(delimited, "BATCH_BYTES", 20_000)
+    lines = [f"{'ab'[n % 2] if n % 7 else ''},{n % 5},{n if n > 9000 else 1}\n" for n in range(12_000)]
+    lines[7000] = '5" pipe,1,1\n'
+    table = read("w,few,many\n" + "".join(lines) + "\nMade by us\n")
+    assert table.frame.equals(pl.from_pandas(pd.read_csv(io.StringIO("w,few,many\n" + "".join(lines)))))
+    assert "'soon' in line 12002" in refusal("w,few,many\n" + "".join(lines) + "a,1,soon\n")
 
 
 def test_a_late_accent_decides_the_encoding():

@@ -111,6 +111,10 @@ def test_other_columns_settle_a_doubt():
     assert "contradicts" in refusal(column("03/04/2024", "04/25/2024"), dayfirst=True)
 
 
+def test_day_numbers_are_dates_only_under_a_name_that_says_so():
+    assert rows("order date,salary\n45292,45292\n") == [{"order date": "2024-01-01T00:00:00Z", "salary": 45292}]
+
+
 def test_r_writes_missing_words_bare():
     assert [row["land"] for row in rows('"land","n"\n"NA",1\nNA,NA\n"A,NA,B",3\nNA,4\n')] == ["NA", "A,NA,B", None]
 
@@ -217,6 +221,7 @@ def test_columns_go_by_name():
     assert request('[{"x": 1, "y": 2, "z": [1]}, {"Y": "a", "X": "3"}]', x, y).rows() == [(1, "2"), (3, "a")]
     assert request('[{"x": 1}]', x, y, absent=True).rows() == [(1, None)]
     assert request("[]", x, y).shape == request("x,y\n", x, y).shape == (0, 2)
+    assert request('{"rows": [{}, {}]}').height == 2
     with pytest.raises(InvalidTable, match="Row 2 has no column 'y'"):
         request('[{"x": 1, "y": 2}, {"x": 1}]', x, y)
 

@@ -89,7 +89,7 @@ async def file_bytes(request: Request, most: int) -> AsyncIterator[bytes]:
     except FormParserError as error:
         raise InvalidInput(f"The multipart form is not valid: {error}.", loc=("body",)) from error
     if form.files != 1 or form.inside:
-        raise InvalidInput("The form must have one whole file in the field `file`.", loc=("body", "file"))
+        raise InvalidInput("The multipart form must have one whole file in the field `file`.", loc=("body", "file"))
 
 
 async def file_body(request: Request, services: ServicesDep) -> AsyncIterator[Body]:

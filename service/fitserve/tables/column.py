@@ -18,16 +18,52 @@ from fitserve.tables.source import TYPED, as_text, is_text
 SAMPLE = 2000
 
 
+def compact(array: Any) -> Any:
+    """Text that repeats, as a dictionary."""
+    if not is_text(array) or len(array) <= SAMPLE or len(array[:SAMPLE].unique()) > SAMPLE * 0.7:
+        return array
+    encoded = pc.dictionary_encode(array)
+    encoded = encoded.combine_chunks() if isinstance(encoded, pa.ChunkedArray) else encoded
+    return with_codes(encoded.dictionary, encoded.indices)
+
+
+def with_codes(values: Any, codes: Any) -> Any:
+    narrow = pa.from_numpy_dtype(np.min_scalar_type(-len(values) - 1))
+    return pa.DictionaryArray.from_arrays(codes.cast(narrow), values, safe=False)
+
+
+def joined(pieces: list[Any]) -> Any:
+    """One column from its batches, which may be compact and in JSON may differ in type."""
+    if len(pieces) == 1:
+        return pieces[0]
+    filled = [piece for piece in pieces if piece.null_count < len(piece)]
+    kinds = {getattr(piece.type, "value_type", piece.type) for piece in filled}
+    kind = kinds.pop() if len(kinds) == 1 else pa.string()
+    coded = 2 * sum(len(piece) for piece in filled if pa.types.is_dictionary(piece.type)) > sum(map(len, filled))
+
+    def fitted(piece: Any) -> Any:
+        if pa.types.is_dictionary(piece.type):
+            return piece.cast(pa.dictionary(pa.int32(), kind) if coded else kind)
+        if piece.type != kind:
+            piece = pa.nulls(len(piece), kind) if piece.null_count == len(piece) else as_text(piece).cast(kind)
+        return piece.dictionary_encode() if coded else piece
+
+    whole = pa.chunked_array([chunk for piece in map(fitted, pieces) for chunk in getattr(piece, "chunks", [piece])])
+    return whole.combine_chunks() if coded else whole
+
+
 class Cells:
     """Its series have no name, since polars takes some names for patterns."""
 
     def __init__(self, name: str, array: Any, locate: Callable[[int], str]) -> None:
-        self.name, self.locate, self.codes = name, locate, None
+        self.name, self.locate = name, locate
+        self.codes: np.ndarray | None = None
+        array = compact(array)
+        if pa.types.is_dictionary(array.type):
+            codes, array = array.indices, array.dictionary
+            self.codes = codes.fill_null(len(array)).to_numpy()
+            array = pa.concat_arrays([array, pa.nulls(min(codes.null_count, 1), array.type)])
         self.array = self.single_values(array)
-        if is_text(self.array) and len(array) > SAMPLE and len(self.array[:SAMPLE].unique()) < SAMPLE * 0.7:
-            encoded = pc.dictionary_encode(self.array, null_encoding="encode")
-            encoded = encoded.combine_chunks() if isinstance(encoded, pa.ChunkedArray) else encoded
-            self.array, self.codes = encoded.dictionary, encoded.indices.to_numpy()
 
     def single_values(self, array: Any) -> Any:
         kind = array.type
@@ -87,9 +123,8 @@ class Cells:
 
     def quote(self, chosen: np.ndarray) -> str:
         """The first of these values, and where it stands."""
-        place = int(chosen.argmax())
-        row = place if self.codes is None else int(chosen[self.codes].argmax())
-        place = place if self.codes is None else int(self.codes[row])
+        row = int((chosen if self.codes is None else chosen[self.codes]).argmax())
+        place = row if self.codes is None else int(self.codes[row])
         text = as_text(self.array[place : place + 1])[0].as_py() or ""
         return f"{text.strip(SPACES).removeprefix(TYPED)[:80]!r} in {self.locate(row)}"
 
@@ -103,6 +138,4 @@ class Cells:
     def packed(self, values: pl.Series) -> Any:
         """The same as an Arrow array, in little memory."""
         array = values.to_arrow()
-        if self.codes is None:
-            return array
-        return pa.DictionaryArray.from_arrays(self.codes.astype(np.min_scalar_type(-len(array))), array, safe=False)
+        return array if self.codes is None else with_codes(array, pa.array(self.codes))

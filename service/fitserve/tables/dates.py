@@ -61,9 +61,10 @@ VERSION = r"^(?:[0-9]\.[0-9]+|[0-9]+\.[0-9])\.[0-9]{2}$"
 MATCHERS = [re.compile(form).match for form in FORMS]
 FIELDS = {name: pl.String() for form in FORMS for name in re.compile(form).groupindex}
 LIMITS = np.array(["0001-01-01", "9999-12-31T23:59:59.999999"], "datetime64[us]").astype(np.int64)
+SERIAL = "spreadsheet days"
 COUNTS = {
     "years": (1000, 2999, 0, 0),
-    "spreadsheet days": (3000, 110_000, 86_400_000, -25_569),
+    SERIAL: (3000, 110_000, 86_400_000, -25_569),
     "seconds": (1e8, 1e10, 1000, 0),
     "milliseconds": (1e11, 1e13, 1, 0),
 }

@@ -1,5 +1,6 @@
 """Deciding a column's type from all of its cells."""
 
+import re
 from collections.abc import Callable
 
 import numpy as np
@@ -9,7 +10,7 @@ import pyarrow.compute as pc
 from fitserve.schemas.datasets import ColumnType, Feature
 from fitserve.tables.cells import EXACT, shortest
 from fitserve.tables.column import Cells
-from fitserve.tables.dates import Dates, count_of
+from fitserve.tables.dates import SERIAL, Dates, count_of, from_count
 from fitserve.tables.layout import kind_of
 from fitserve.tables.numbers import Numerals, flags
 from fitserve.tables.source import TYPED
@@ -27,6 +28,9 @@ from fitserve.tables.values import (
 
 Typed = tuple[Feature, pl.Series]
 SAMPLE = 60
+DATE_NAME = re.compile(r"(?i:(^|[\W_])(date|datum|fecha)([\W_]|$)|^(day|datetime|timestamp)$|ed_(at|on)$)|[a-z]Date$")
+SERIAL_DATES = 20_000, 55_000
+"""The days from 1954 to 2050, as a spreadsheet counts them."""
 
 
 def are_codes(text: pl.Series, values: pl.Series | None = None) -> bool:
@@ -39,7 +43,15 @@ def are_codes(text: pl.Series, values: pl.Series | None = None) -> bool:
     return bool(pc.any(pc.match_substring_regex(cells.filter(pc.starts_with(cells, "0")), "^0[0-9]+$")).as_py())
 
 
-def number_feature(cells: Cells, read: Read) -> Typed:
+def are_serials(values: pl.Series) -> bool:
+    return values.null_count() < len(values) and values.is_between(*SERIAL_DATES).all()
+
+
+def number_feature(cells: Cells, read: Read, spelling: Spelling) -> Typed:
+    if DATE_NAME.search(cells.name) and not read.unit and are_serials(read.values):
+        override = f"`types={cells.name}:number` keeps the numbers"
+        spelling.reading.note(f"Column {cells.name!r} was read as a spreadsheet's day numbers. {override}.")
+        return Feature(name=cells.name, type="datetime", unit=SERIAL), from_count(read.values, SERIAL)
     kind: ColumnType = "integer" if read.values.dtype.is_integer() else "number"
     return Feature(name=cells.name, type=kind, unit=read.unit), read.values
 
@@ -73,7 +85,7 @@ def infer_numbers(cells: Cells, spelling: Spelling) -> Typed | None:
     if read.unread.any() and read.values.n_unique() <= 10 and cells.rows(read.unread) > max(2, good / 9):
         return None  # Levels in several units, such as `6 months` and `1 year`.
     refuse_strays(cells, read.unread, "number")
-    return number_feature(cells, read)
+    return number_feature(cells, read, spelling)
 
 
 def infer_dates(cells: Cells, spelling: Spelling) -> Typed | None:
@@ -123,7 +135,7 @@ def infer(cells: Cells, spelling: Spelling) -> Typed:
         values, text = plain
         if values.null_count() == len(values) or (text is not None and are_codes(text, values)):
             return as_categories(cells)
-        return number_feature(cells, read_numbers(cells, spelling))
+        return number_feature(cells, read_numbers(cells, spelling), spelling)
     stated = cells.stated.to_arrow().drop_null()
     # Values from all along the column say which readings are worth trying on the whole of it.
     sample = stated.take(np.unique(np.linspace(0, len(stated) - 1, SAMPLE).astype(int))).to_pylist()

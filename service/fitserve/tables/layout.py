@@ -78,8 +78,8 @@ class Layout:
 
 
 def column_kinds(rows: Sequence[Row]) -> list[str]:
-    kinds = []
-    for column in zip_longest(*(row.kinds for row in rows[:20]), fillvalue="empty"):
+    kinds, sample = [], rows[: 20 if rows and len(rows[0].cells) < 1000 else 5]
+    for column in zip_longest(*(row.kinds for row in sample), fillvalue="empty"):
         counts = {kind: column.count(kind) for kind in (*VALUES, "word")}
         kinds.append(max(counts, key=counts.__getitem__) if any(counts.values()) else "empty")
     return kinds
@@ -141,11 +141,12 @@ def find_start(rows: list[Row]) -> int:
             return True
         names_follow = not following.has_values and len(set(following.filled)) == fullest
         groups = len(row.cells) < width or (len(set(row.filled)) < fullest and not row.has_values)
-        return names_follow and groups and names_values(place + 1)
+        return names_follow and names_values(place + 1, 1 if groups else 2) and not is_units(following, rows[place + 2 :])
 
-    def names_values(place: int) -> bool:
+    def names_values(place: int, fewest: int = 1) -> bool:
+        """Whether a row has a word over each column of values."""
         cells = rows[place].over(column_kinds(rows[place + 1 :]))
-        return any(own == "word" and not UNIT_CELL.fullmatch(cell) for cell, own, _ in cells)
+        return len(cells) >= fewest and all(own == "word" for _, own, _ in cells)
 
     start = next((place for place in range(len(rows) - 1) if not is_title(place)), len(rows) - 1)
     if rows[start].has_values and is_header(rows[start], rows[start + 1 :]) is False:
@@ -173,8 +174,10 @@ def find_named(rows: list[Row], wanted: Sequence[str]) -> int | None:
 
 
 def is_units(row: Row, below: Sequence[Row]) -> bool:
-    if row.has_values or not (cells := [cell for cell, _, _ in row.over(column_kinds(below)) if cell]):
+    if row.has_values:
         return False
+    if not (cells := [cell for cell, _, kind in row.over(column_kinds(below)) if cell and kind == "number"]):
+        return len(row.filled) > 1 and all(re.fullmatch(":?---+:?", cell) for cell in row.filled)
     named = [cell for cell in cells if UNIT_CELL.fullmatch(cell) and cell not in MISSING]
     return 2 * len(named) >= len(cells) or all(UNIT_CELL.fullmatch(cell) for cell in row.filled)
 
@@ -183,6 +186,7 @@ def find_layout(head: list[Row], reading: Reading) -> Layout:
     rows, options, wanted = [row for row in head if row.filled], reading.options, reading.wanted
     if not rows:
         raise InvalidTable("The file is empty, or starts with too many blank lines for `skip_rows` to be left unset.")
+    reading.check_width(max(len(row.cells) - (not row.cells[-1]) for row in rows))
     named = find_named(rows[:1] if options.skip_rows is not None else rows, wanted) if wanted else None
     start = 0 if options.skip_rows is not None else find_start(rows) if named is None else named
     top, data = rows[start], rows[start + 1 :]

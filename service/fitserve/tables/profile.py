@@ -16,21 +16,21 @@ def iso(moments: pl.Series) -> pl.Series:
 
 def profile_column(feature: Feature, values: pl.Series, counts: np.ndarray) -> Column:
     """`counts` says how many rows each value stands for."""
-    missing, distinct = 0, values.n_unique()
+    missing = 0
     if values.has_nulls():
         present = flags(values.is_not_null())
-        missing, distinct, values, counts = (
-            counts[~present].sum(),
-            distinct - 1,
-            values.filter(present),
-            counts[present],
-        )
+        missing, values, counts = counts[~present].sum(), values.filter(present), counts[present]
+    if feature.type in ("integer", "number", "datetime"):
+        ordered = np.sort(values.to_numpy())
+        distinct = int(np.count_nonzero(ordered[1:] != ordered[:-1])) + bool(len(ordered))
+    else:
+        distinct = values.n_unique()
     figures: dict[str, Any] = {}
     if distinct and feature.type == "datetime":
         figures["min"], figures["max"] = iso(pl.Series([values.min(), values.max()]))
     elif distinct and feature.type in ("integer", "number"):
         numbers, rows = values.to_numpy(), counts.sum()
-        figures = {"min": numbers.min().item(), "max": numbers.max().item()}
+        figures = {"min": ordered[0].item(), "max": ordered[-1].item()}
         # In units of a power of two near the largest value, so that no square overflows.
         scale = 2.0 ** (int(np.frexp(float(max(-figures["min"], figures["max"])))[1]) - 1)
         scaled = numbers / scale

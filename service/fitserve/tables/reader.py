@@ -16,11 +16,11 @@ from fitserve.errors import InvalidTable
 from fitserve.schemas.datasets import ColumnType, Feature, Profile, ReadOptions
 from fitserve.settings import Settings
 from fitserve.tables.cells import match_columns
-from fitserve.tables.column import Cells
+from fitserve.tables.column import Cells, compact, joined
 from fitserve.tables.formats import read_batches
 from fitserve.tables.inference import impose, infer
 from fitserve.tables.profile import profile_column
-from fitserve.tables.source import BATCH_CELLS, Batch, Body, Reading, absent_column, as_text
+from fitserve.tables.source import BATCH_CELLS, Batch, Body, Reading, absent_column
 from fitserve.tables.spelling import Spelling
 from fitserve.tables.values import DTYPES, convert
 
@@ -62,22 +62,14 @@ class Part:
     """What has been left out of the file so far."""
 
 
-def joined(pieces: list[Any]) -> Any:
-    """One column from its batches, which in JSON may differ in type."""
-    kinds = {piece.type for piece in pieces if piece.null_count < len(piece)} or {pa.string()}
-    if len(kinds) > 1:
-        pieces, kinds = [as_text(piece).cast(pa.large_string()) for piece in pieces], {pa.large_string()}
-    kind = kinds.pop()
-    pieces = [piece if piece.type == kind else pa.nulls(len(piece), kind) for piece in pieces]
-    return pa.chunked_array([chunk for piece in pieces for chunk in getattr(piece, "chunks", [piece])], kind)
-
-
 def read_table(
     body: Body, options: ReadOptions, settings: Settings, types: Mapping[str, ColumnType] | None = None
 ) -> Table:
     """Read a file, deciding each column's type from the whole column unless `types` has it."""
     reading = Reading(options, settings)
-    batches = list(read_batches(body, reading))
+    parts = read_batches(body, reading)
+    first = next(parts)
+    batches = [Batch({n: compact(c) for n, c in b.columns.items()}, b.places) for b in chain([first], parts)]
     starts = [0, *accumulate(len(batch.places) for batch in batches)]
     names = list(batches[-1].columns)
     if not starts[-1] or not names:
@@ -92,7 +84,6 @@ def read_table(
     for name in set(types or ()) - set(matched):
         raise absent_column(name, names)
     imposed = {matched[name]: kind for name, kind in (types or {}).items()}
-    first = Batch(dict(batches[0].columns), ())
     spelling, columns, arrays = Spelling(reading, first), [], {}
     for name in names:
         array = joined([batch.columns.pop(name, None) or pa.nulls(len(batch.places)) for batch in batches])
@@ -126,7 +117,7 @@ def conform_batch(batch: Batch, features: Sequence[Feature], spelling: Spelling)
             return pl.Series(feature.name, [None] * rows, DTYPES[feature.type])
         return convert(Cells(feature.name, array, lambda row: reading.place(batch.places[row])), feature, spelling)
 
-    return pl.DataFrame([typed(feature) for feature in features]), sent
+    return pl.DataFrame([typed(feature) for feature in features]) if features else pl.DataFrame(height=rows), sent
 
 
 def reading_for(
@@ -173,5 +164,6 @@ def read_rows(
 def conform(frame: pl.DataFrame, features: Sequence[Feature], absent_as_null: bool = False) -> pl.DataFrame:
     """The columns named by `features`, in their order and types."""
     reading = reading_for(features, ReadOptions(), Settings.model_construct(), absent_as_null)
-    batch = Batch({column.name: column.to_arrow() for column in frame}, range(1, frame.height + 1))
+    used = set(match_columns(reading.wanted or (), frame.columns).values())
+    batch = Batch({c.name: c.to_arrow() if c.name in used else pa.nulls(0) for c in frame}, range(1, frame.height + 1))
     return conform_batch(batch, features, Spelling(reading, batch))[0]

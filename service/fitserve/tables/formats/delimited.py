@@ -5,8 +5,10 @@ import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import reduce
 from io import StringIO
 from itertools import chain, islice
+from operator import add
 from typing import TextIO
 
 import numpy as np
@@ -89,12 +91,14 @@ def quotes_every_word(lines: list[str], delimiter: str) -> bool:
 
 def without_bare_na(text: str, delimiter: str) -> str:
     parts, edge = text.split('"'), f"[^\r\n{re.escape(delimiter)}]"
-    parts[::2] = re.sub(f"NA(?<!{edge}NA)(?!{edge})", "\x0c", '"'.join(parts[::2])).split('"')
-    return '"'.join(parts).replace("\x0c", '""')
+    parts[::2] = re.sub(f"NA(?<!{edge}NA)(?!{edge})", "\ufdd1", '"'.join(parts[::2])).split('"')
+    return '"'.join(parts).replace("\ufdd1", '""')
 
 
 def parse_regular(text: str, delimiter: str, width: int, stride: int, before: int) -> Block | None:
     """Rows of `stride` cells, of which `width` are used, and whose quotes are as RFC 4180 has them."""
+    if delimiter == " ":
+        return None
     content = text.encode()
     if '"' in text:
         gap = f"\\x{ord(delimiter):02x}\\r\\n"
@@ -124,24 +128,39 @@ def parse_regular(text: str, delimiter: str, width: int, stride: int, before: in
     return None
 
 
-def read_blocks(file: TextIO, start: str, layout: Layout, delimiter: str, bare_na: bool) -> Iterator[Block]:
-    """`start` is what has been read already of the data rows."""
-    before, width, size, cells = layout.end, len(layout.names), 0, 0
-    # A batch has a fixed cost for each column, so a wide table takes longer ones.
-    while text := start + file.read(max(BATCH_BYTES, width * 2048)) + next(lines_of(file), ""):
-        start, parts, unclosed = "", [text], text.count('"') % 2
-        for line in islice(lines_of(file), 1000 if unclosed else 0):
+def stretches(file: TextIO, size: int, start: str = "") -> Iterator[str]:
+    """Whole lines of about `size` characters, which end outside quotes where that can be had."""
+    while text := start + file.read(size) + next(lines_of(file), ""):
+        start, parts = "", [text]
+        for line in islice(lines_of(file), 1000 if '"' in text and text.count('"') % 2 else 0):
             parts.append(line)
             if line.count('"') % 2:
                 break
-        text = "".join(parts)
-        size, cells = size + len(text), cells + width * max(text.count("\n"), text.count("\r") if "\r" in text else 0)
-        check_filled(cells, size)
+        yield "".join(parts)
+
+
+def read_blocks(file: TextIO, start: str, layout: Layout, delimiter: str, bare_na: bool) -> Iterator[Block]:
+    """`start` is what has been read already of the data rows."""
+    width, before, size, cells = len(layout.names), layout.end, 0, 0
+    # A batch has a fixed cost for each column, so a wide table takes longer ones.
+    length = max(BATCH_BYTES, width * 2048)
+
+    def parse_in_pieces(text: str, before: int) -> Iterator[Block]:
+        """Only the pieces that are irregular go the slow way."""
+        whole = StringIO(text, newline="")
+        for piece in stretches(whole, length // 32):
+            if not (block := parse_regular(piece, delimiter, width, layout.stride, before)):
+                more = chain(lines_of(whole), lines_of(file))
+                block = Block.of(list(parse_rows(StringIO(piece, newline=""), delimiter, before, more)), width)
+            before = block.end
+            yield block
+
+    for text in stretches(file, length, start):
+        size, cells = size + len(text), cells + width * max(text.count(end) if end in text else 0 for end in "\r\n")
+        check_filled(cells, 3 * size)
         text = without_bare_na(text, delimiter) if bare_na and "NA" in text else text
-        block = None if delimiter == " " else parse_regular(text, delimiter, width, layout.stride, before)
-        block = block or Block.of(
-            list(parse_rows(StringIO(text, newline=""), delimiter, before, lines_of(file))), width
-        )
+        block = parse_regular(text, delimiter, width, layout.stride, before)
+        block = block or reduce(add, parse_in_pieces(text, before))
         before = block.end
         yield block
 
