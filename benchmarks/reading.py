@@ -140,7 +140,15 @@ def score(server: Server, label: str, model: str, path: Path, rows: int, compare
     other = f"{timed(in_process):.1f}" if compare else "not run"
     if compare:
         np.testing.assert_allclose(pd.read_csv(ours).iloc[:, 1:], pd.read_csv(theirs), atol=1e-9)
-    row = [label, f"{rows:,}", f"{path.stat().st_size / MB:,.0f}", f"{seconds:.1f}", other, f"{peak - idle:,.0f}", f"{peak:,.0f}"]
+    row = [
+        label,
+        f"{rows:,}",
+        f"{path.stat().st_size / MB:,.0f}",
+        f"{seconds:.1f}",
+        other,
+        f"{peak - idle:,.0f}",
+        f"{peak:,.0f}",
+    ]
     print(*row, sep=" | ", flush=True)
     return row
 

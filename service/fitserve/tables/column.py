@@ -20,7 +20,7 @@ SAMPLE = 2000
 
 def compact(array: Any) -> Any:
     """Text that repeats, as a dictionary."""
-    if not is_text(array) or len(array) <= SAMPLE or len(array[:SAMPLE].unique()) > SAMPLE * 0.7:
+    if not is_text(array) or len(array) <= SAMPLE or len(array[:SAMPLE].unique()) > SAMPLE * 0.95:
         return array
     encoded = pc.dictionary_encode(array)
     encoded = encoded.combine_chunks() if isinstance(encoded, pa.ChunkedArray) else encoded
@@ -53,7 +53,7 @@ def joined(pieces: list[Any]) -> Any:
 
 
 class Cells:
-    """Its series have no name, since polars takes some names for patterns."""
+    """`array` has the values to read. `codes`, where it is set, has each row's place among them."""
 
     def __init__(self, name: str, array: Any, locate: Callable[[int], str]) -> None:
         self.name, self.locate = name, locate

@@ -92,9 +92,8 @@ def from_typed(cells: Any) -> pl.Series:
     return as_moments(np.asarray(counts.fill_null(0)), np.asarray(counts.is_valid()))
 
 
-def cast_iso(text: pl.Series) -> pl.Series | None:
+def cast_iso(cells: Any) -> pl.Series | None:
     """The moments, where every cell is in ISO 8601 and either all or none have a zone."""
-    cells = text.to_arrow()
     for zone in None, "UTC":
         with suppress(pa.ArrowInvalid):
             cells[:20].cast(pa.timestamp("us", zone))

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from fitserve.schemas.datasets import ColumnType, Feature
 from fitserve.tables.cells import EXACT, shortest
 from fitserve.tables.column import Cells
-from fitserve.tables.dates import SERIAL, Dates, count_of, from_count
+from fitserve.tables.dates import SERIAL, Dates, cast_iso, count_of, from_count
 from fitserve.tables.layout import kind_of
 from fitserve.tables.numbers import Numerals, flags
 from fitserve.tables.source import TYPED
@@ -129,7 +129,8 @@ def is_prose(cells: Cells, sample: list[str]) -> bool:
 
 
 def infer(cells: Cells, spelling: Spelling) -> Typed:
-    if cells.typed is not None and (moments := plain_dates(cells)) is not None:
+    moments = cast_iso(cells.array) if cells.typed is None else plain_dates(cells)
+    if moments is not None and moments.null_count() < len(moments):
         return Feature(name=cells.name, type="datetime"), moments
     if plain := plain_numbers(cells):
         values, text = plain

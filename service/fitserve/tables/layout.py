@@ -141,7 +141,9 @@ def find_start(rows: list[Row]) -> int:
             return True
         names_follow = not following.has_values and len(set(following.filled)) == fullest
         groups = len(row.cells) < width or (len(set(row.filled)) < fullest and not row.has_values)
-        return names_follow and names_values(place + 1, 1 if groups else 2) and not is_units(following, rows[place + 2 :])
+        return (
+            names_follow and names_values(place + 1, 1 if groups else 2) and not is_units(following, rows[place + 2 :])
+        )
 
     def names_values(place: int, fewest: int = 1) -> bool:
         """Whether a row has a word over each column of values."""

@@ -86,6 +86,8 @@ def read_table(
     imposed = {matched[name]: kind for name, kind in (types or {}).items()}
     spelling, columns, arrays = Spelling(reading, first), [], {}
     for name in names:
+        if starts[-1] > BATCH_CELLS // 8:
+            pa.default_memory_pool().release_unused()
         array = joined([batch.columns.pop(name, None) or pa.nulls(len(batch.places)) for batch in batches])
         cells = Cells(name, array, locate)
         del array

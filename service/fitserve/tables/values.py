@@ -114,7 +114,7 @@ def finite(cells: Cells, read: Read, spelling: Spelling) -> Read:
 def plain_dates(cells: Cells) -> pl.Series | None:
     if cells.typed is not None:
         return cells.typed if cells.typed.dtype == DATETIME else None
-    return cast_iso(cells.stated)
+    return moments if (moments := cast_iso(cells.array)) is not None else cast_iso(cells.stated.to_arrow())
 
 
 def read_dates(cells: Cells, spelling: Spelling, count: str | None = None, dates: Dates | None = None) -> Read:
