@@ -7,6 +7,7 @@ from sklearn.linear_model import Ridge
 
 import direct
 import planted
+from fitserve.errors import InvalidSpec
 from fitserve.learning.analyses import Case, find_kind
 from fitserve.schemas.analyses import Analysis
 from fitserve.serving.predictor import Predictor
@@ -96,6 +97,13 @@ def test_partial_dependence_takes_any_type_of_column(analyst, column):
     analyse, _ = analyst(flats(), "band", features=FLAT_FEATURES, estimator="logistic", cv=None)
     result = analyse("partial_dependence", column=column, points=2)
     assert len(result["values"]) == 2 and np.sum([curve["means"] for curve in result["curves"]], axis=0) == approx(1)
+
+
+def test_a_blend_has_no_validation_curve(fit):
+    info = fit(flats(40), "rent", features=["area"], budget_s=1).info
+    request = Analysis.model_validate({"kind": "validation_curve", "param": "alpha", "values": [1]}).root
+    with pytest.raises(InvalidSpec, match="blend"):
+        find_kind(request.kind).check(info, request)
 
 
 def test_a_bad_analysis_is_refused_before_it_is_queued(server):

@@ -11,6 +11,7 @@ import numpy as np
 from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 from matplotlib.ticker import FuncFormatter
 
 from fitserve.report.parts import Chart
@@ -23,7 +24,7 @@ STYLE: Any = {
     "text.parse_math": False,
     "font.size": 9,
     "font.sans-serif": ["Helvetica", "Arial", "Liberation Sans", "DejaVu Sans"],
-    "axes.prop_cycle": matplotlib.rcsetup.cycler(color=COLOURS),
+    "axes.prop_cycle": cycler(color=COLOURS),
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.edgecolor": GREY,
@@ -132,4 +133,5 @@ def bars(
         axes.invert_yaxis()
         axes.grid(False, axis="y")
 
-    return chart(title, draw, **{"height": max(1.6, 0.8 + 0.22 * len(names))} | options)
+    options.setdefault("height", max(1.6, 0.8 + 0.22 * len(names)))
+    return chart(title, draw, **options)

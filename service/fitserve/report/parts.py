@@ -82,6 +82,8 @@ def shown(value: Any) -> str:
         return "–"
     if isinstance(value, bool) or not isinstance(value, int | float):
         return str(value)
+    if abs(value) < 1e-15:
+        return "0"
     if isinstance(value, int) or 999.9 < abs(value) < 1e15:
         return f"{value:,.0f}"
     return f"{value:.3f}" if 0.01 <= abs(value) <= 1 else f"{value:.3g}" if abs(value) < 1 else f"{value:#.4g}"

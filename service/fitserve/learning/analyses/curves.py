@@ -77,6 +77,10 @@ def variants(info: ModelInfo, request: ValidationCurve) -> list[Recipe]:
 
 def check_values(info: ModelInfo, request: ValidationCurve) -> None:
     require_refittable(info, request)
+    if info.spec.estimator.kind == "blend":
+        raise InvalidSpec(
+            "A blend has no one setting to vary. Train a single estimator for this curve.", loc=("param",)
+        )
     variants(info, request)
 
 

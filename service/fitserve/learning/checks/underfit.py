@@ -45,10 +45,11 @@ def check(run: Run, trained: Trained) -> Check | None:
     if not main.useless or (main.share(main.training) < 0.5 and main.share(fitness.rival(main).theirs) < 0.85):
         return None
     name, score, baseline = told(main, main.unseen, main.baseline)
+    flexible = main.share(main.training) < 0.85 or run.choice.recipe["estimator"]["kind"] == "blend"
     more = "Add columns that bear on the target, and check that the targets belong to their rows."
     return Check(
         code="underfit",
         severity="warning",
         message=f"The model is not clearly better than a guess: its {name} is {score}, and the baseline's {baseline}.",
-        advice=more if main.share(main.training) < 0.85 else f"{advice} {more}",
+        advice=more if flexible else f"{advice} {more}",
     )

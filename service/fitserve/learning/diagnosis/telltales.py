@@ -55,12 +55,12 @@ def telltales(problem: Problem, rows: Rows) -> Telltales | None:
     if truth.classes is None:
         ranks = rankdata(truth.y)
         misses, usual, unavoidable = np.diff(ranks[order], axis=1) ** 2, 2 * ranks.var(), 0
-        enough = len(rows) >= 3 * FEWEST_MISSES and np.count_nonzero(ranks != np.median(ranks)) >= FEWEST_MISSES
+        enough = len(rows) >= 3 * FEWEST_MISSES and bool((ranks != np.median(ranks)).sum() >= FEWEST_MISSES)
     else:
         shares = np.bincount(truth.y) / len(rows)
         misses, usual = np.diff(truth.y[order], axis=1) != 0, 1 - shares @ shares
         unavoidable = int(np.count_nonzero(shares)) - 1
-        enough = usual * len(rows) >= FEWEST_MISSES + 2 * unavoidable
+        enough = bool(usual * len(rows) >= FEWEST_MISSES + 2 * unavoidable)
     if not enough:
         return None
     equal = values[:, 1:] == values[:, :-1]

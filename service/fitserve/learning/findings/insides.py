@@ -28,7 +28,7 @@ def importances(fitted: Single, features: list[Feature]) -> list[Importance] | N
 
 
 def losses(model: Any, *attributes: str) -> list[float | None] | None:
-    values = next((getattr(model, name) for name in attributes if hasattr(model, name)), [])
+    values: Any = next((getattr(model, name) for name in attributes if hasattr(model, name)), [])
     # Histogram boosting records scores, which are the losses negated.
     sign = -1 if hasattr(model, "validation_score_") else 1
     return [finite(sign * value) for value in values] or None

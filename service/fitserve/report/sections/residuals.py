@@ -18,7 +18,8 @@ def error_charts(actual: np.ndarray, predicted: np.ndarray, target: str) -> list
     def histogram(axes: Axes) -> None:
         low, high = np.quantile(errors, [0.002, 0.998])
         margin = 0.01 * (high - low) + 1e-9 * abs(high)
-        axes.hist(errors.clip(low, high), min(BINS, 5 + len(errors) // 10), (low - margin, high + margin), rwidth=0.9)
+        bins = min(BINS, 5 + len(errors) // 10)
+        axes.hist(errors.clip(low, high), bins, range=(low - margin, high + margin), rwidth=0.9)
 
     return [
         charts.scatter(
