@@ -25,8 +25,8 @@ from fitserve.tables.stored import StoredTable
 
 USUAL_BUDGET, MOST_USUAL_BUDGET = 10, 600
 CELLS_IN_USUAL_BUDGET = 1_000_000
-# Kept for checking, compiling and storing the model, on top of as long again as reading the table took.
-STORING_SECONDS, STORING_SHARE = 0.3, 0.02
+# Kept for checking, compiling and storing the model: some seconds, and a multiple of what reading the table took.
+STORING_SECONDS, STORING_READS, MOST_FOR_STORING = 0.4, 3, 0.25
 
 
 def usual_budget(spec: TrainSpec, cells: int) -> float:
@@ -87,7 +87,8 @@ def choose_auto(study: Study, runner: Runner) -> Choice:
     spec, problem, now = study.spec, study.problem, time.time()
     assert problem.truth is not None
     budget = spec.budget_s or usual_budget(spec, len(study.training) * len(problem.columns.features))
-    end = runner.started + (1 - STORING_SHARE) * budget - STORING_SECONDS - (now - runner.started)
+    storing = STORING_SECONDS + min(STORING_READS * (now - runner.started), MOST_FOR_STORING * budget)
+    end = runner.started + budget - storing
     outer = study.splits if spec.cv and spec.cv.nested else []
     again = spec.refit and len(study.holdout) > 0
     own = study.splits if suits(spec.cv) else []

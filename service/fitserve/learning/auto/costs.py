@@ -13,6 +13,8 @@ LEAF_GROWTH = 0.3
 # Spare time polishes a refit: that many times the rounds at a lower rate, the networks or the trees.
 POLISHES = 4.0, 3.0, 2.0, 1.5, 1.0
 LEAST_RATE, MOST_UNITS = 0.02, 512
+# Several members are worth more than one on more rows, as long as they get this many times a fold's rows.
+FEWEST_ROWS_OF_A_TEAM = 2.5
 # A refit also writes its model out and sends it back.
 OVERHEAD = 1.25
 # Preparing and fitting hold about this many copies of the prepared matrix.
@@ -33,10 +35,10 @@ class Costs:
     again: bool
     """Whether the blend is then fitted once more, one member after another."""
 
-    def most_rows(self, entrant: Entrant) -> int:
+    def most_rows(self, entrant: Entrant, limit: int | None = None) -> int:
         most = self.spare_bytes / self.cores / (COPIES * entrant.row_bytes or 1)
         most = min(most, 1.5 * MOST_KERNEL_ROWS) if entrant.candidate.kind == "kernel_ridge" else most
-        return int(min(self.rows, max(most, self.fold_rows)))
+        return int(min(self.rows, limit or self.rows, max(most, self.fold_rows)))
 
     def polished(self, entrant: Entrant, polish: float) -> float:
         """As much of a polish as the entrant can use."""
@@ -49,7 +51,7 @@ class Costs:
 
     def seconds(self, entrant: Entrant, rows: int | None = None, polish: float = 1.0) -> float:
         """On one core. A booster is costed at its present size, and grows only as far as time allows."""
-        ratio, kind = (rows or self.most_rows(entrant)) / self.fold_rows, entrant.candidate.kind
+        ratio, kind = self.most_rows(entrant, rows) / self.fold_rows, entrant.candidate.kind
         power = {"kernel_ridge": 2.5, "averaged_mlp": 0.8}.get(kind, 1.0)
         scoring = self.scored_rows / self.fold_rows * (1.0 if kind == "lightgbm" else 0.2)
         return OVERHEAD * entrant.seconds * (ratio**power + scoring) * self.polished(entrant, polish)
@@ -76,7 +78,7 @@ class Costs:
         """The best team that can be refitted in time and served quickly. The best single entrant is never barred."""
         team, best = vote(entrants, judge), min(entrants, key=lambda entrant: entrant.loss, default=None)
         while len(team.entrants) > 1:
-            late = self.wall(team.entrants) > seconds
+            late = self.wall(team.entrants, int(FEWEST_ROWS_OF_A_TEAM * self.fold_rows)) > seconds
             if not late and sum(map(self.steps, team.entrants)) <= MOST_STEPS_A_PREDICTION:
                 break
             cost = self.seconds if late else self.steps
@@ -88,11 +90,11 @@ class Costs:
             team = vote(entrants, judge)
         return team
 
-    def rows_within(self, entrant: Entrant, seconds: float) -> int:
-        """The most rows on which a lone member can be refitted in time, but no fewer than a fold had."""
-        rows = self.most_rows(entrant)
-        while rows > 2 * self.fold_rows and self.wall([entrant], rows) > seconds:
-            rows = int(0.85 * rows)
+    def rows_within(self, entrants: list[Entrant], seconds: float) -> int:
+        """The most rows on which the members can be refitted in time, but never fewer than a fold had."""
+        rows = self.rows
+        while rows > 2 * self.fold_rows and self.wall(entrants, rows) > seconds:
+            rows = int(0.9 * rows)
         return rows
 
     def polish_within(self, entrants: list[Entrant], seconds: float) -> float:
@@ -100,21 +102,23 @@ class Costs:
         growth = (self.rows / self.fold_rows) ** GROWTH["lightgbm"]
         for polish in POLISHES:
             trees = sum(self.steps(entrant, polish) for entrant in entrants if entrant.candidate.kind == "lightgbm")
-            if growth * self.wall(entrants, None, polish) <= seconds and trees <= MOST_TREES:
+            if growth * self.wall(entrants, None, polish) <= seconds and trees <= min(MOST_TREES, 5 * self.rows):
                 break
         return polish
 
     def scaled(self, entrant: Entrant, rows: int, polish: float) -> Params:
         """The member that suits this many rows."""
         kind, ratio, polish = entrant.candidate.kind, rows / self.fold_rows, self.polished(entrant, polish)
-        size = entrant.value * ratio ** GROWTH.get(kind, 0) * (1 if kind == "averaged_mlp" else polish)
+        # A model that was cut short spends part of its polish on going further.
+        further = min(polish, 2.0) if entrant.unfinished else 1.0
+        size = entrant.value * ratio ** GROWTH.get(kind, 0) * (further if kind == "averaged_mlp" else polish)
         member = entrant.candidate.at(size)
         params, sampled = member["estimator"]["params"], ratio if ratio > 2 else 1
         if kind == "lightgbm":
-            params["learning_rate"] = round(params["learning_rate"] / polish, 4)
+            params["learning_rate"] = round(params["learning_rate"] * further**0.5 / polish, 4)
             params["num_leaves"] = round(params["num_leaves"] * sampled**LEAF_GROWTH)
         if kind == "extra_trees":
             params["min_samples_leaf"] = round(params["min_samples_leaf"] * sampled)
         if kind == "averaged_mlp":
-            params["networks"] = int(polish)
+            params["networks"] = int(polish / further)
         return member | {"max_rows": rows if rows < self.rows else None}

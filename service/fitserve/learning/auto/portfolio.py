@@ -17,11 +17,10 @@ from fitserve.learning.auto.views import Shape, overridden, views
 from fitserve.learning.resolving import resolve_recipe
 
 MOST_KERNEL_ROWS = 5000
-LARGE = 8000
 TINY_CELLS = 5000
 # Tuning on few rows soon fits the folds' noise, so there is one variation for each this many rows times seconds.
 ROW_SECONDS_A_VARIATION = 1000
-MOST_TREES = 3000
+MOST_TREES, MOST_BINS_IN_ALL = 3000, 30_000
 
 
 def sizes(first: int, last: float) -> tuple[int, ...]:
@@ -54,10 +53,17 @@ class Portfolio:
         return Candidate(name, member if self.shape.classes else member | {"log_target": False}, values)
 
     def linear(self, view: str) -> Candidate:
-        if self.shape.classes:
-            params = {"tol": 1e-3}
-            return self.candidate(f"logistic_{view}", view, "logistic", (0.05, 0.25, 1.2, 6, 40, 0.01), params)
-        return self.candidate(f"ridge_{view}", view, "ridge", (8, 1.5, 40, 0.3, 200, 0.03, 1000, 0.003, 1e-4), {})
+        shape = self.shape
+        width = shape.dense_width + (0 if view == "dense" else shape.bins * shape.numbers)
+        if shape.classes:
+            made = self.candidate(f"logistic_{view}", view, "logistic", (0.05, 0.25, 1.2, 6, 40, 0.01), {"tol": 1e-3})
+            return replace(made, work=shape.rows * width * 1500 * math.sqrt(shape.outputs))
+        made = self.candidate(f"ridge_{view}", view, "ridge", (8, 1.5, 40, 0.3, 200, 0.03, 1000, 0.003, 1e-4), {})
+        return replace(made, work=shape.rows * width * (500 + min(width, shape.rows)))
+
+    def bins(self, most: int) -> int:
+        """Every leaf scans every bin of every column, so a wide table gets fewer."""
+        return int(np.clip(MOST_BINS_IN_ALL // max(1, self.shape.numbers), 15, most))
 
     def boosting(self, name: str = "lightgbm", view: str = "tree", pace: float = 1.0, **changes: Any) -> Candidate:
         """Where there is time for few rounds, each takes a longer step."""
@@ -65,11 +71,11 @@ class Portfolio:
         rate = float(np.clip(180 / self.rounds, 0.1 if self.tiny else 0.07, 0.2))
         params = {
             "learning_rate": round(min(pace * rate, 0.25), 3),
-            "num_leaves": 31,
-            "colsample_bytree": 0.6 if self.shape.width < 100 else 0.3,
+            "num_leaves": 8 if self.shape.wide else 31,
+            "colsample_bytree": 0.6 if self.shape.width < 100 else 0.4,
             "min_child_samples": int(np.clip(rows // 50, 2, 10)),
             "reg_lambda": 1.0,
-            "max_bin": 255 if rows > 4000 else 63,
+            "max_bin": self.bins(255 if rows > 4000 else 63),
         }
         most = 300 if self.tiny else min(2000, MOST_TREES / self.shape.outputs)
         return self.candidate(name, view, "lightgbm", sizes(max(2, 12 // self.shape.outputs), most), params | changes)
@@ -80,9 +86,9 @@ class Portfolio:
         values = sizes(max(20, self.shape.rows // batch // 3), 400 if self.tiny else 3000 + self.shape.rows // 4)
         return self.candidate(f"mlp_{view}", view, "averaged_mlp", values, params)
 
-    def kernel(self, name: str, alphas: tuple[float, ...], **params: Any) -> Candidate:
+    def kernel(self, name: str, alphas: tuple[float, ...], view: str = "dense", **params: Any) -> Candidate:
         rows = self.shape.rows
-        made = self.candidate(f"kernel_{name}", "dense", "kernel_ridge", alphas, params)
+        made = self.candidate(f"kernel_{name}", view, "kernel_ridge", alphas, params)
         return replace(made, work=rows * rows * (rows / 4 + 2 * self.shape.dense_width + 400))
 
     def forest(self) -> Candidate:
@@ -99,26 +105,31 @@ class Portfolio:
     def fixed(self) -> Iterator[tuple[float, Callable[[], Candidate]]]:
         """Each candidate that suits the table, with its place in the queue."""
         shape, bagged = self.shape, {"subsample": 0.8, "subsample_freq": 1}
-        large, sparse = shape.rows > LARGE or shape.sampled, shape.many_levels or shape.texts > 0
-        shallow = bagged | {"num_leaves": 6, "colsample_bytree": 0.4, "max_bin": 1023 if large else 255}
+        large, sparse = shape.large, shape.many_levels or shape.texts > 0
+        shallow = bagged | {"num_leaves": 6, "colsample_bytree": 0.4, "max_bin": self.bins(1023 if large else 255)}
         # LightGBM's own splits on categories need many rows, and target encoding blurs a category of few levels.
         first = "tree" if large else "tree_target" if shape.many_levels else "tree_one_hot"
         second = "tree_target" if shape.many_levels == large else "tree" if large else "tree_one_hot"
         yield (7 if large else 0), lambda: self.linear("binned")
         yield (0 if large else 2), lambda: self.boosting(view=first)
-        yield (5.5 if shape.many_levels else 1), lambda: self.network("binned")
+        yield (5.5 if shape.many_levels or shape.wide else 1), lambda: self.network("binned")
         yield (5 if large else 3.2), lambda: self.boosting("lightgbm_random", "tree", 1.5, extra_trees=True)
         yield (3 if large else 5), lambda: self.boosting("lightgbm_shallow", first if large else second, 1.5, **shallow)
-        yield (9 if large else 3.5), lambda: self.linear("dense")
         yield (7.5 if large else 2.5 if shape.dense_width < 40 else 5.2), self.forest
-        yield 8, lambda: self.network("dense")
-        if shape.rows > 2000:
+        if shape.bins and shape.numbers:
+            yield (9 if large else 3.5), lambda: self.linear("dense")
+            yield 8, lambda: self.network("dense")
+        if shape.rows > 2000 and not shape.wide:
             deep = bagged | {"num_leaves": 100, "colsample_bytree": 0.5, "min_child_samples": 5}
             yield (2 if large else 10), lambda: self.boosting("lightgbm_deep", second, **deep)
         if shape.rows <= MOST_KERNEL_ROWS and not shape.sampled:
             yield 3, lambda: self.kernel("adapted", (0.1, 0.005, 0.5), adapt=1)
             yield 8.5, lambda: self.kernel("gaussian", (0.3, 2, 0.03), kernel="gaussian", width=1.0)
             yield 9.5, lambda: self.kernel("exponential", (0.005, 0.1))
+            if shape.wide:
+                yield 1.5, lambda: self.kernel("screened", (0.1, 0.005, 0.5), "screened", adapt=2)
+        if shape.wide:
+            yield 2.5, lambda: self.network("screened")
         if sparse:
             yield 2.2, lambda: self.linear("sparse")
         if shape.many_levels:

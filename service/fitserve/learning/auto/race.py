@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from fitserve.learning.auto.attempts import Attempt, Bench, Candidate, Outcome, run_attempt
 from fitserve.learning.auto.costs import Costs
 from fitserve.learning.auto.losses import Judge
-from fitserve.learning.auto.portfolio import LARGE, Portfolio
+from fitserve.learning.auto.portfolio import Portfolio
 from fitserve.learning.auto.standings import Entrant, Team, settle, vote
 from fitserve.learning.runner import Runner
 
@@ -41,6 +41,7 @@ class Lane:
 
 @dataclass
 class Race:
+    portfolio: Portfolio
     bench: Bench
     judge: Judge
     costs: Costs
@@ -57,7 +58,7 @@ class Race:
 
     def time_left(self) -> float:
         """Before the refit must begin. On a sample, more rows are worth more than more candidates."""
-        polish = POLISH_KEPT if len(self.entrants) >= ENOUGH[self.costs.fold_rows > LARGE] else 1.0
+        polish = POLISH_KEPT if len(self.entrants) >= ENOUGH[self.portfolio.shape.large] else 1.0
         refit = self.costs.wall(self.team.entrants, None, polish)
         refit = self.most_for_refit if self.costs.rows > 3 * self.costs.fold_rows else min(refit, self.most_for_refit)
         return self.end - refit - time.time()
@@ -65,13 +66,15 @@ class Race:
     def least_seconds(self, candidate: Candidate) -> float:
         """What a fold needs if the candidate is to be of any use, going by the others of its kind."""
         kin = [entrant for entrant in self.entrants if entrant.candidate.kind == candidate.kind]
+        preparing = min((o.preparing for lane in self.lanes.values() for o in lane.outcomes.values()), default=0)
         if not candidate.work:
-            return min((0.4 * entrant.seconds for entrant in kin), default=0.01)
-        paces = [entrant.seconds / entrant.candidate.work for entrant in kin]
-        return candidate.work * (paces[-1] if paces else SECONDS_A_UNIT)
+            return max(1.5 * preparing, min((0.4 * entrant.seconds for entrant in kin), default=0.01))
+        if kin:
+            return candidate.work * kin[-1].seconds / kin[-1].candidate.work
+        return preparing + candidate.work * SECONDS_A_UNIT
 
     def attempts(self, candidates: Iterator[Candidate]) -> Iterator[Attempt]:
-        folds, most = len(self.bench.splits), SHARES[self.costs.fold_rows > LARGE] * (self.end - time.time())
+        folds, most = len(self.bench.splits), SHARES[self.portfolio.shape.large] * (self.end - time.time())
         for candidate in candidates:
             # The first candidate that works runs whatever the time, so that there is always a model.
             needed = all(lane.error for lane in self.lanes.values())
@@ -90,8 +93,8 @@ class Race:
                     break
                 yield Attempt(candidate, fold, seconds)
 
-    def run(self, portfolio: Portfolio, report: Callable[[], None]) -> None:
-        candidates = portfolio.candidates(lambda: self.team)
+    def run(self, report: Callable[[], None]) -> None:
+        candidates = self.portfolio.candidates(lambda: self.team)
         for attempt, outcome in self.runner.map(run_attempt, self.bench, self.attempts(candidates)):
             lane = self.lanes[attempt.candidate.name]
             lane.outcomes[attempt.fold] = outcome

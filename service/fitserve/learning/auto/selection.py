@@ -72,11 +72,11 @@ class Selection:
         if not team.entrants:
             return []
         left, threads = self.brief.end - time.time(), costs.threads(len(team.entrants))
-        alone = costs.rows_within(team.entrants[0], left) if len(team.entrants) == 1 else None
+        limit = costs.rows_within(team.entrants, left)
         polish = costs.polish_within(team.entrants, left + GRACE_SECONDS / 2)
-        stretch, refits = max(1.0, left / (costs.wall(team.entrants, alone, polish) or 1)), []
+        stretch, refits = max(1.0, left / (costs.wall(team.entrants, limit, polish) or 1)), []
         for entrant in team.entrants:
-            rows = alone or costs.most_rows(entrant)
+            rows = costs.most_rows(entrant, limit)
             # A booster's predictions take about as long, row for row, as its growing does.
             growing = rows / (rows + costs.scored_rows) / (2.25 if costs.again else 1)
             seconds = stretch * growing * costs.seconds(entrant, rows, polish) + GRACE_SECONDS
@@ -112,8 +112,8 @@ class Selection:
             len(brief.rows), shape.rows, sum(map(len, scored)), shape.outputs, runner.cores, spare, brief.again
         )
         most_for_refit = MOST_FOR_REFIT * (brief.end - time.time())
-        race = Race(Bench(problem, splits, brief.metric), judge, costs, runner, brief.end, most_for_refit)
-        race.run(portfolio, lambda: self.report("choosing"))
+        race = Race(portfolio, Bench(problem, splits, brief.metric), judge, costs, runner, brief.end, most_for_refit)
+        race.run(lambda: self.report("choosing"))
 
         panel = Panel(problem, splits, judge, brief.metric, problem.take(brief.rows))
         singles = {entrant.candidate.name: Team([entrant], [1.0]) for entrant in race.entrants}

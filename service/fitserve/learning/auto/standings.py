@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from fitserve.catalogue.entry import Params
-from fitserve.learning.auto.attempts import Candidate, Outcome
+from fitserve.learning.auto.attempts import LEAST_GAIN, Candidate, Outcome
 from fitserve.learning.auto.calibration import fit_calibration
 from fitserve.learning.auto.losses import Judge
 from fitserve.learning.estimators.blend import calibrating
@@ -32,6 +32,8 @@ class Entrant:
     seconds: float
     """What one fold took to prepare and to reach `value`."""
     row_bytes: float
+    unfinished: bool
+    """Whether it was still gaining when its time ran out."""
 
     def member(self, weight: float) -> Params:
         return self.candidate.at(self.value) | {"calibration": self.calibration, "weight": weight}
@@ -68,7 +70,9 @@ def settle(candidate: Candidate, outcomes: list[Outcome], judge: Judge) -> Entra
     times = [o.preparing + o.times[place if candidate.grows else 0] for o, place in zip(outcomes, places, strict=True)]
     value = np.mean([candidate.values[place] for place in places]) if candidate.grows else candidate.values[stage]
     row_bytes = max(outcome.row_bytes for outcome in outcomes)
-    return Entrant(candidate, value, calibration, said, evidence, loss, float(np.mean(times)), row_bytes)
+    unfinished = candidate.grows and stage >= min(reached) and min(reached) < len(candidate.values) - 1
+    unfinished = unfinished and stage > 0 and judge.loss(said) < (1 - LEAST_GAIN) * judge.loss(pooled(stage - 1))
+    return Entrant(candidate, value, calibration, said, evidence, loss, float(np.mean(times)), row_bytes, unfinished)
 
 
 @dataclass

@@ -9,6 +9,8 @@ from fitserve.learning.data import Problem, Rows
 from fitserve.learning.folds import evenly
 
 LEAST_SKEW = 1.0
+WIDE, SCREENED = 500, 100
+LARGE_ROWS, LARGE_CELLS = 8000, 1_000_000
 # A dense view spends about this many columns on one-hot levels, on ramps and on words.
 DENSE_LEVELS, DENSE_RAMPS, DENSE_WORDS = 400, 360, 400
 MOST_DENSE_LEVELS, MOST_BINS = 64, 12
@@ -49,6 +51,15 @@ class Shape:
         return self.numbers + len(self.levels) + 40 * self.texts
 
     @property
+    def large(self) -> bool:
+        """Whether there is time for only a few candidates."""
+        return self.sampled or self.rows > LARGE_ROWS or self.rows * self.width > LARGE_CELLS
+
+    @property
+    def wide(self) -> bool:
+        return self.numbers > WIDE
+
+    @property
     def most_levels(self) -> int:
         """How many levels of each category a dense view has room for."""
         fitting = (most for most in range(MOST_DENSE_LEVELS, 4, -1) if self.one_hot_width(most) <= DENSE_LEVELS)
@@ -60,6 +71,11 @@ class Shape:
     @property
     def many_levels(self) -> bool:
         return max(self.levels, default=0) > self.most_levels
+
+    @property
+    def bins(self) -> int:
+        bins = min(MOST_BINS, DENSE_RAMPS // max(1, self.numbers))
+        return bins if bins > 2 else 0
 
     @property
     def dense_width(self) -> int:
@@ -77,8 +93,7 @@ def words(most: int) -> Params:
 def views(shape: Shape) -> dict[str, Params]:
     text = words(max(20, DENSE_WORDS // max(1, shape.texts)))
     dense = {"impute": "none", "scale": "tempered", "encode": one_hot(shape.most_levels), "text": text}
-    bins = min(MOST_BINS, DENSE_RAMPS // max(1, shape.numbers))
-    binned = dense | {"scale": {"kind": "tempered", "params": {"bins": bins if bins > 2 else 0}}}
+    binned = dense | {"scale": {"kind": "tempered", "params": {"bins": shape.bins}}}
     everything = SPARSE_COLUMNS // max(1, shape.texts + sum(count > shape.most_levels for count in shape.levels))
     # Target encoding makes a column for each class of each category.
     few = shape.outputs * len(shape.levels) <= DENSE_LEVELS / 4 or shape.outputs == 1
@@ -91,6 +106,7 @@ def views(shape: Shape) -> dict[str, Params]:
         "tree_target": tree | target,
         "dense": dense,
         "binned": binned,
+        "screened": dense | {"steps": [{"kind": "select_k_best", "params": {"k": SCREENED}}]},
         "binned_target": binned | target,
         "sparse": binned | {"impute": "median", "encode": one_hot(everything), "text": words(everything)},
     }

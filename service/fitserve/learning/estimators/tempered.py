@@ -39,7 +39,7 @@ def bend(values: np.ndarray, median: np.ndarray) -> tuple[np.ndarray, np.ndarray
 
 def ramps(values: np.ndarray, bins: int) -> list[np.ndarray]:
     """The column, lower edge and width of each ramp between two quantiles."""
-    edges = np.sort(values, axis=0)[np.linspace(0, len(values) - 1, bins + 1).astype(int)].T
+    edges = (np.sort(values, axis=0) if bins else values)[np.linspace(0, len(values) - 1, bins + 1).astype(int)].T
     widths = np.diff(edges)
     useful = (widths > 0) & ((widths > 0).sum(axis=1, keepdims=True) > 1)
     return [np.nonzero(useful)[0], edges[:, :-1][useful], widths[useful]]
