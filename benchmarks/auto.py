@@ -1,6 +1,6 @@
 """`auto` beside AutoGluon and FLAML, on tables that it was not tuned on.
 
---quick: one tuning table and tiny budgets.  --tuning: the tuning tables instead.  --large: 5,000,000 made-up rows.
+--quick: two tuning tables and tiny budgets.  --tuning: the tuning tables instead.  --large: 5,000,000 made-up rows.
 """
 
 import io
@@ -80,7 +80,7 @@ def measure(server: Server, table: Table) -> tuple[dict[str, tuple[float, float]
     training, test = table.split(WORK)
     dataset, results = server.upload(training), {}
     for label, budget in OURS.items():
-        model, seconds = train(server, dataset, table.target, task=table.task, budget_s=budget)
+        model, seconds = train(server, dataset, table.target, task=table.task, budget_s=budget / 4 if QUICK else budget)
         reply = predict(server, model, test)
         said = reply.get("probabilities") or reply["predictions"]
         results[label] = loss(table, test, said, reply.get("classes")), seconds
@@ -115,7 +115,8 @@ def summary(losses: pd.DataFrame) -> str:
 
 
 def side_by_side(server: Server) -> None:
-    tables = {"sacramento": TUNING["sacramento"]} if QUICK else TUNING if "--tuning" in sys.argv else REPORTED
+    tables = TUNING if "--tuning" in sys.argv else REPORTED
+    tables = {name: TUNING[name] for name in ("attrition", "tweets")} if QUICK else tables
     results, latencies = {}, {}
     for name, table in tables.items():
         results[name], latencies[name] = measure(server, table)

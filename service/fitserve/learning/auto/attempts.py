@@ -108,7 +108,7 @@ def next_stage_seconds(candidate: Candidate, times: list[float]) -> float:
     """How long the next stage will take, going by the last one."""
     done, sizes = len(times), (0, *candidate.values)
     last = times[-1] - (times[-2] if done > 1 else 0)
-    if not candidate.grows or done == 1:
+    if not candidate.grows:
         return last
     return last * (sizes[done + 1] - sizes[done]) / (sizes[done] - sizes[done - 1])
 
@@ -134,6 +134,8 @@ def advance(bench: Bench, attempt: Attempt, outcome: Outcome) -> None:
         if len(losses) == len(candidate.values) or (candidate.grows and np.argmin(losses) < len(losses) - PATIENCE):
             return
         flat = candidate.grows and len(losses) > 2 and losses[-1] > (1 - LEAST_GAIN) * losses[-3]
+        # Having paid for setting up, a growing model gets as long again to grow.
+        deadline = max(deadline, started + 2 * outcome.times[0]) if candidate.grows else deadline
         spare = attempt.seconds * (1 - SHARE_WHILE_FLAT) if flat else 0
         if time.time() + next_stage_seconds(candidate, outcome.times) > deadline - spare:
             return

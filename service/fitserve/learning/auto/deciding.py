@@ -88,7 +88,8 @@ class Panel:
         params = self.plain(team)
         if not team.entrants:
             return params
-        mean = sum(through(part, e.said) for part, e in zip(self.mixer(params).parts, team.entrants, strict=True))
+        pairs = zip(self.mixer(params).parts, team.entrants, strict=True)
+        mean = np.sum([through(part, entrant.said) for part, entrant in pairs], axis=0)
         if self.count is None:
             return params | {"calibration": fit_line(mean, self.judge)}
         params |= {"calibration": fit_logits(np.log(np.maximum(mean, LEAST_PROBABILITY)), self.judge)}

@@ -72,7 +72,9 @@ def settle(candidate: Candidate, outcomes: list[Outcome], judge: Judge) -> Entra
     row_bytes = max(outcome.row_bytes for outcome in outcomes)
     unfinished = candidate.grows and stage >= min(reached) and min(reached) < len(candidate.values) - 1
     unfinished = unfinished and stage > 0 and judge.loss(said) < (1 - LEAST_GAIN) * judge.loss(pooled(stage - 1))
-    return Entrant(candidate, value, calibration, said, evidence, loss, float(np.mean(times)), row_bytes, unfinished)
+    return Entrant(
+        candidate, float(value), calibration, said, evidence, loss, float(np.mean(times)), row_bytes, unfinished
+    )
 
 
 @dataclass

@@ -53,7 +53,11 @@ def member_fit(member: Params, fit: Fit) -> tuple[Fit, Chain]:
     # arcsinh is a logarithm that zero and negative values survive.
     unit = float(np.median(np.abs(fit.y[fit.y != 0]))) / 4 if fit.y.any() else 1.0
     y = np.arcsinh(fit.problem.truth.y / unit)
-    back = [methodcaller("clip", y[fit.rows].min() - 0.5, y[fit.rows].max() + 0.5), np.sinh, partial(np.multiply, unit)]
+    back: Chain = [
+        methodcaller("clip", y[fit.rows].min() - 0.5, y[fit.rows].max() + 0.5),
+        np.sinh,
+        partial(np.multiply, unit),
+    ]
     return replace(fit, problem=replace(fit.problem, truth=replace(fit.problem.truth, y=y))), back
 
 
@@ -125,7 +129,9 @@ class Mixer:
         """`truth` is that of the training rows."""
         members, count = params["members"], None if classes is None else len(classes)
         total = sum(member["weight"] for member in members)
-        parts = [[*calibrating(m["calibration"], count), partial(np.multiply, m["weight"] / total)] for m in members]
+        parts: list[Chain] = [
+            [*calibrating(m["calibration"], count), partial(np.multiply, m["weight"] / total)] for m in members
+        ]
         slope, intercept = params["calibration"]["slope"], params["calibration"]["intercept"]
         summed: Chain = [methodcaller("reshape", -1, len(members), count or 1), methodcaller("sum", axis=1)]
         if count is None:

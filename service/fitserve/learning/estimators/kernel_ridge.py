@@ -17,7 +17,7 @@ from fitserve.catalogue import Entry
 from fitserve.catalogue.entry import Params
 from fitserve.learning.context import Fit
 from fitserve.learning.estimators import Adapter
-from fitserve.learning.estimators.chains import Chain, ending_in, line
+from fitserve.learning.estimators.chains import Chain, ending_in
 
 MOST_ROWS_ADAPTED, MOST_OUTPUTS_ADAPTED, ALPHA_ADAPTED = 1200, 12, 0.1
 MOST_COLUMNS_ROTATED = 200
@@ -104,7 +104,8 @@ class Machine:
         binarizer = None if fit.classes is None else LabelBinarizer(neg_label=-1).fit(y)
         targets = (y if binarizer is None else binarizer.transform(y)).reshape(len(y), -1).astype(float)
         mean = matrix.mean(axis=0)
-        centres, placing = matrix - mean, [partial(np.add, -mean)]
+        centres = matrix - mean
+        placing: Chain = [partial(np.add, -mean)]
         if params["adapt"]:
             some = np.random.default_rng(fit.problem.seed).permutation(len(y))[:MOST_ROWS_ADAPTED]
             centred = (targets - targets.mean(axis=0))[some][:, np.argsort(-targets.var(axis=0))[:MOST_OUTPUTS_ADAPTED]]
@@ -132,8 +133,8 @@ class KernelRidge(Adapter):
     def fit(self, entry: Entry, params: Params, matrix: Any, fit: Fit) -> Pipeline:
         machine = Machine.of(params, matrix, fit)
         dual, mean = next(machine.solutions([params["alpha"]]))
-        chain = [*machine.placing, partial(euclidean_distances, Y=machine.centres, squared=True), *line(1.0, SOFTENING)]
-        chain += [np.sqrt] * machine.exponential + [np.negative, np.exp]
+        chain: Chain = [*machine.placing, partial(euclidean_distances, Y=machine.centres, squared=True)]
+        chain += [partial(np.add, SOFTENING), *[np.sqrt] * machine.exponential, np.negative, np.exp]
         learned = {"n_features_in_": len(dual), "coef_": dual[:, 0] if dual.shape[1] == 1 else dual.T}
         if machine.binarizer is None:
             return ending_in(Ridge(params["alpha"]), chain, intercept_=mean[0], **learned)

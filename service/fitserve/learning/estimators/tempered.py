@@ -11,7 +11,7 @@ from fitserve.catalogue import Entry
 from fitserve.catalogue.entry import Params
 from fitserve.learning.context import Fit
 from fitserve.learning.estimators import Adapter
-from fitserve.learning.estimators.chains import as_steps, line
+from fitserve.learning.estimators.chains import Chain, as_steps, line
 
 MOST_ROWS_MEASURED = 20_000
 MOST_SKEW = 2.0
@@ -65,7 +65,7 @@ class Tempered(Adapter):
         low, high = np.where(plain, -MOST_DEVIATIONS, 0.0), np.where(plain, MOST_DEVIATIONS, 1.0)
         # A gap stays NaN to the end. There it becomes what the median would have, or 1 in a flag.
         fill = np.where(np.arange(len(sources)) < count + len(ramped), offset.clip(low, high), 1.0)
-        chain = [*line(slope, shift), np.arcsinh, methodcaller("take", sources, axis=1), *line(scale, offset)]
+        chain: Chain = [*line(slope, shift), np.arcsinh, methodcaller("take", sources, axis=1), *line(scale, offset)]
         chain += [methodcaller("clip", low, high), partial(np.nan_to_num, copy=False, nan=fill)]
         scaler = Pipeline(as_steps(chain))
         scaler.sources_ = sources
