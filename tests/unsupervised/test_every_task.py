@@ -8,7 +8,7 @@ from pytest import approx
 
 import direct
 from fitserve import catalogue
-from fitserve.errors import InvalidSpec
+from fitserve.errors import InvalidSpec, InvalidTable
 from fitserve.learning.task import find_task
 from fitserve.schemas.spec import TrainSpec
 from fitserve.serving.package import ARTIFACT
@@ -29,6 +29,8 @@ def test_it_takes_every_type_of_column_and_answers_each_row_alone(task, kind, tm
     assert len(together) == 80 and np.isfinite(together).all()
     assert model.predict(frame[5:6]).astype(float) == approx(together[5:6], abs=1e-4)
     assert len(model.predict(frame[:0])) == 0
+    with pytest.raises(InvalidTable, match="too large"):
+        model.predict(frame[:1].assign(area=1e300))
     assert b"fitserve" not in model.package.file(ARTIFACT)
 
 

@@ -8,6 +8,7 @@ from sklearn.semi_supervised import LabelPropagation, LabelSpreading, SelfTraini
 import direct
 from fitserve.learning.context import Fit
 from fitserve.learning.estimators.few_labels import usable_unlabelled
+from fitserve.learning.findings import kernel_rows
 from fitserve.learning.study import open_study
 from support import part
 from unlabelled import UNSCALED, Model, points
@@ -57,6 +58,14 @@ def test_rows_that_no_label_reaches_still_get_probabilities(kernel, tmp_path):
         Model(tmp_path, frame, TASK, **spec).answer(points([[500, 0], [-1e6, 0], [60, 0]])).rows["probabilities"]
     )
     assert probabilities.sum(axis=1) == approx(1) and probabilities[0, 1] > 0.9
+
+
+def test_a_kernel_model_answers_a_large_request_in_parts(tmp_path, monkeypatch):
+    monkeypatch.setattr(kernel_rows, "PAIRS_AT_A_TIME", 20_000)
+    frame = moons(40)[0]
+    model = Model(tmp_path, frame, TASK, target="side", estimator="label_spreading", holdout=None, cv=None)
+    assert model.loaded.most_rows == 51
+    assert model.answer(frame).rows["probabilities"] == approx(model.loaded.artifact.predict_proba(frame))
 
 
 @pytest.mark.parametrize("side", ["group", "order_by"])

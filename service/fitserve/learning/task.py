@@ -101,15 +101,15 @@ class Task(ABC):
         return info.features + info.targets
 
     def score(self, model: Loaded, frame: pl.DataFrame) -> Scores:
-        raise InvalidInput(f"A {self.name} model cannot be scored on new rows. Use /predict.")
+        raise InvalidInput(f"Models of {self.name} cannot be scored on new rows. Use /predict.")
 
     def check_update(self, spec: TrainSpec, table: StoredTable) -> None:
         """Refuse, before it is queued, an update that cannot be done. `spec` is the new version's."""
-        raise InvalidSpec(f"A {self.name} model cannot be updated. Train it again on all the rows.")
+        raise InvalidSpec(f"Models of {self.name} cannot be updated. Train it again on all the rows.")
 
     def update(self, parent: Loaded, order: Order, runner: Runner) -> Trained:
         """Continue from `parent` on the order's table, with both scored on the same held-out rows."""
-        raise InvalidSpec(f"A {self.name} model cannot be updated.")
+        raise InvalidSpec(f"Models of {self.name} cannot be updated.")
 
 
 def find_task(name: str | None) -> Task:

@@ -14,6 +14,8 @@ from fitserve.learning.task import Loaded
 
 MOST_ROWS_COMPARED = 2000
 """Metrics that compare every row with every other use a sample of this size."""
+LARGEST = 1e153
+"""The square of a number much larger than this overflows."""
 
 
 def drawn(count: int, most: int, seed: int = 0) -> np.ndarray:
@@ -49,9 +51,12 @@ class View:
         columns, *steps, last = (part for _, part in model.artifact.steps)
         rows = as_pandas(pl.DataFrame([frame[feature.name] for feature in model.info.features]))
         try:
-            return cls.through(columns.transform(rows), steps, last)
+            view = cls.through(columns.transform(rows), steps, last)
         except ValueError as error:
             raise InvalidTable(f"Model {model.ref} cannot take these rows: {reason(error)}") from error
+        if not abs(view.matrix).max() < LARGEST:
+            raise InvalidTable(f"These rows have a value too large for model {model.ref} to measure distances with.")
+        return view
 
     def __len__(self) -> int:
         return self.matrix.shape[0]
