@@ -95,6 +95,8 @@ def test_the_reply_shows_what_was_found():
         ("firm,sales\nShell,5\nEni,6\nTotal,200\n", ["firm", "sales"], 3),
         ("a,b\nx,NA\ny,2\nz,3\n", ["a", "b"], 3),
         ("When,Count\nmonth,flights\n1949-01,112\n1949-02,118\n", ["month", "flights"], 2),
+        ("Report\nDate:,2024-01-01\nRows:,2\na,b\n1,2\n3,4\n", ["a", "b"], 2),
+        ("a,b\nx,2\ny,4\n\nz,\n", ["a", "b"], 3),
         ("a,b\n1,2\n", ["a", "b"], 1),
         ("price\n1,5\n2,25\n", ["price"], 2),
         ("word\nx;y\nz\nw\n", ["word"], 3),
@@ -125,6 +127,7 @@ def test_overrides():
     [
         ('a,b\n"x\ny",2\n\n3,4,5\n6,7\n', "Line 5 has 3 cells"),
         ("a,b\n1,2,3\n4,5,6\n", "Line 2 has 3 cells"),
+        ("text\nhello, world\nfoo\nbar\n", "Line 2 has 2 cells"),
         ("land,2019\nPeru,1.5\nMali,3\n", "header=true"),
         ("", "empty"),
         ("a,b\n", "no data rows"),
@@ -149,12 +152,15 @@ def test_a_file_that_cannot_be_read_says_why(content, words):
     assert words in refusal(content)
 
 
-def test_a_long_file_keeps_its_rows_and_line_numbers(monkeypatch):
+def test_a_long_file_keeps_its_rows_and_line_numbers(monkeypatch, tmp_path):
     monkeypatch.setattr(delimited, "BATCH_BYTES", 20_000)
     lines = [f"{'ab'[n % 2] if n % 7 else ''},{n % 5},{n if n > 9000 else 1}\n" for n in range(12_000)]
     lines[7000] = '5" pipe,1,1\n'
     table = read("w,few,many\n" + "".join(lines) + "\nMade by us\n")
     assert table.frame.equals(pl.from_pandas(pd.read_csv(io.StringIO("w,few,many\n" + "".join(lines)))))
+    table.write(tmp_path / "table")
+    stored = pl.read_parquet(tmp_path / "table")
+    assert stored.equals(table.frame) and stored.schema == table.frame.schema
     assert "'soon' in line 12002" in refusal("w,few,many\n" + "".join(lines) + "a,1,soon\n")
 
 

@@ -138,4 +138,8 @@ class Cells:
     def packed(self, values: pl.Series) -> Any:
         """The same as an Arrow array, in little memory."""
         array = values.to_arrow()
-        return array if self.codes is None else with_codes(array, pa.array(self.codes))
+        if self.codes is None:
+            return array
+        places = np.cumsum(present := flags(values.is_not_null()), dtype=np.int32) - 1
+        codes = pa.array(places, mask=~present).take(self.codes) if values.has_nulls() else pa.array(self.codes)
+        return with_codes(array.drop_null(), codes)

@@ -95,7 +95,8 @@ def is_remark(row: Row, layout: Layout, set_off: bool) -> bool:
     if any(own not in ("word", "empty") for _, own, _ in cells):
         return False
     first = next((place for place, kind in enumerate(layout.kinds) if kind != "empty"), 0)
-    return any(own == "word" for _, own, _ in cells) or (lone and "word" in row.kinds[: first + 1])
+    prose = lone and "word" in row.kinds[: first + 1] and (" " in row.filled[0] or REMARK.match(row.filled[0]))
+    return bool(prose) or any(own == "word" for _, own, _ in cells)
 
 
 def is_sum(cells: Any, whole: bool, tolerance: float) -> bool:

@@ -127,6 +127,10 @@ def is_header(row: Row, below: Sequence[Row]) -> bool | None:
     return None if unlike else False
 
 
+def is_ragged(rows: Sequence[Row]) -> bool:
+    return sum(len(row.cells) != len(rows[0].cells) for row in rows) >= len(rows) / 3
+
+
 def find_start(rows: list[Row]) -> int:
     """The place of the header, or of the first data row where there is none. Blank rows are not among `rows`."""
     width, fullest = usual_width(rows), max(len(row.filled) for row in rows)
@@ -135,8 +139,10 @@ def find_start(rows: list[Row]) -> int:
         row, following = rows[place], rows[place + 1]
         if 2 * len(row.filled) <= fullest:
             return True
-        if len(row.filled) < fullest and (row.filled[0].endswith(":") or following.line > row.end + 1):
-            return row.filled[0].endswith(":") or (not following.has_values and len(following.filled) == fullest)
+        if row.filled[0].endswith(":") and len(row.filled) == 2 and not rows[-1].filled[0].endswith(":"):
+            return not row.filled[1].endswith(":")
+        if len(row.filled) < fullest and following.line > row.end + 1:
+            return not following.has_values and len(following.filled) == fullest
         if len(row.cells) != width and row.filled[0].startswith("#"):
             return True
         names_follow = not following.has_values and len(set(following.filled)) == fullest
@@ -158,6 +164,8 @@ def find_start(rows: list[Row]) -> int:
             if not rows[start].has_values:
                 break
     elif start and not names_values(start) and not rows[start].has_values:
+        if len(rows[0].cells) == 1 and rows[start].line == rows[0].line + start and is_ragged(rows[start:]):
+            return 0  # One column of words, some of which hold the delimiter.
         above = rows[start - 1]
         lone_title = len(above.filled) == 1 and (above.kinds[0] != "empty" or fullest > 2)
         start -= above.end + 1 == rows[start].line and len(above.cells) == width and not lone_title

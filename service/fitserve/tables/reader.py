@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, chain
@@ -20,7 +21,7 @@ from fitserve.tables.column import Cells, compact, joined
 from fitserve.tables.formats import read_batches
 from fitserve.tables.inference import impose, infer
 from fitserve.tables.profile import profile_column
-from fitserve.tables.source import BATCH_CELLS, Batch, Body, Reading, absent_column
+from fitserve.tables.source import BATCH_CELLS, Batch, Body, Reading, absent_column, is_text
 from fitserve.tables.spelling import Spelling
 from fitserve.tables.values import DTYPES, convert
 
@@ -46,9 +47,13 @@ class Table:
     def write(self, path: Path) -> None:
         """As Parquet, unpacking one row group at a time."""
         rows = min(max(4 * BATCH_CELLS // len(self.schema), 2048), 2**18)
-        with pq.ParquetWriter(path, self.schema, compression="zstd", dictionary_pagesize_limit=2**17) as writer:
+        coded = [column.name for column in self.packed.schema if pa.types.is_dictionary(column.type)]
+        # Arrow writes a dictionary of strings as it is. Without Arrow's own schema, readers see plain strings.
+        pairs = zip(self.packed.schema, self.schema, strict=True)
+        schema = pa.schema(packed if is_text(plain) else plain for packed, plain in pairs)
+        with pq.ParquetWriter(path, schema, use_dictionary=coded, store_schema=False) as writer:
             for start in range(0, len(self.packed), rows):
-                writer.write_table(self.packed.slice(start, rows).cast(self.schema))
+                writer.write_table(self.packed.slice(start, rows).cast(schema))
 
 
 @dataclass(frozen=True)
@@ -62,6 +67,15 @@ class Part:
     """What has been left out of the file so far."""
 
 
+def read_ahead(batches: Iterator[Batch]) -> Iterator[Batch]:
+    """Each batch is parsed in another thread while the one before is being used."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, batches, None)
+        while batch := coming.result():
+            coming = pool.submit(next, batches, None)
+            yield batch
+
+
 def read_table(
     body: Body, options: ReadOptions, settings: Settings, types: Mapping[str, ColumnType] | None = None
 ) -> Table:
@@ -69,7 +83,10 @@ def read_table(
     reading = Reading(options, settings)
     parts = read_batches(body, reading)
     first = next(parts)
-    batches = [Batch({n: compact(c) for n, c in b.columns.items()}, b.places) for b in chain([first], parts)]
+    batches = [
+        Batch({name: compact(cells) for name, cells in batch.columns.items()}, batch.places)
+        for batch in chain([first], read_ahead(parts))
+    ]
     starts = [0, *accumulate(len(batch.places) for batch in batches)]
     names = list(batches[-1].columns)
     if not starts[-1] or not names:
