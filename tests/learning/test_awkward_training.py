@@ -134,6 +134,12 @@ def test_a_fold_of_one_class_predicts_that_class(tmp_path, estimator):
     assert cv.metrics["accuracy"].folds[0] == 0.6 and cv.pooled.metrics["roc_auc"] is not None
 
 
+@pytest.mark.parametrize("estimator", STOPPING[:5], ids=lambda estimator: estimator["kind"])
+def test_early_stopping_is_left_out_where_no_row_can_be_spared(tmp_path, estimator):
+    table = direct.stored(pd.DataFrame({"x": [1.5, 2, 3, 4], "y": [*"aabb"]}), tmp_path)
+    assert train(table, "y", estimator, features=["x"], holdout=None, cv={"folds": 2}).evaluation.cv.pooled.rows == 4
+
+
 @given(st.integers(1, 10**5), st.integers(1, 64))
 def test_many_folds_make_few_tasks(count, cores):
     spans = batches(count, cores)
@@ -154,6 +160,7 @@ def test_many_folds_make_few_tasks(count, cores):
         ({"estimator": part("lightgbm", objective="poisson"), "target": "debt"}, "negative"),
         ({"preprocessing": {"steps": [part("pca", n_components=9)]}}, "6 columns"),
         ({"preprocessing": {"steps": [part("polynomial", degree=90)]}}, "memory"),
+        ({"target": "band", "preprocessing": {"steps": [part("select_k_best", score_func="chi2")]}}, "min_max"),
         ({"group": "lift"}, "cannot be split"),
         ({"target": "band", "estimator": part("voting", estimators=["svm", "knn"], voting="soft")}, "probabilities"),
         ({"target": "band", "estimator": "voting", "metric": "roc_auc"}, "probabilities"),

@@ -81,6 +81,8 @@ def faults(part: Part, shape: Shape, spec: TrainSpec, targets: list[Column]) -> 
         and len(params["priors"]) != shape.classes,
         f"the loss {loss!r} needs a target without negative values": loss in ("poisson", "tweedie") and lowest < 0,
         "the loss 'gamma' needs a target above 0": loss == "gamma" and lowest <= 0,
+        f"the {shape.rows} rows of a fit are too few for inner folds": (kind == "stacking" or params.get("probability"))
+        and shape.rows < 2 * max(2, shape.classes),
         "only one target can guide the choice": kind == "select_from_model" and len(targets) > 1,
     }
 
@@ -124,6 +126,11 @@ def check_feasible(recipe: Recipe, spec: TrainSpec, table: StoredTable, memory: 
     widened = catalogue.find("scaler", settings["scale"]["kind"], task).missing
     if unlabelled or widened:
         return
+    centred = settings["scale"]["kind"] in ("standard", "center", "robust") and any(
+        c.type == "number" for c in features
+    )
+    if centred and [step["params"].get("score_func") for step in settings["steps"][:1]] == ["chi2"]:
+        raise Impossible("'chi2' takes no negative values. Set `scale` to 'min_max'.", loc=("preprocessing", "scale"))
     shape, dense = Shape(fewest_training_rows(spec, rows), width, classes), not takes_sparse(recipe, task)
     loc: Location = ("preprocessing",)
     # A text column's width is known only as a bound, so a table with one is not refused for its size.

@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from fitserve.errors import InvalidSpec
 from fitserve.learning.context import Fit
 from fitserve.learning.data import Problem
-from fitserve.learning.splits import hold_out, labels_of, make_splits, usual_kind
+from fitserve.learning.splits import hold_out, labels_of, lone, make_splits, usual_kind
 from fitserve.schemas.spec import CrossValidation
 
 Places = np.ndarray
@@ -31,9 +32,12 @@ def library_can_split(fit: Fit, fraction: float) -> bool:
 
 
 def validation_split(fit: Fit, fraction: float) -> tuple[Places, Places]:
-    """Rows to learn from and rows to watch. A class that would only be watched stays in training."""
+    """Rows to learn from and rows to watch, if any can be spared. A class that would only be watched is learned."""
     problem, places = narrowed(fit), np.arange(len(fit.rows))
-    train, watched = hold_out(problem, places, fraction)
+    try:
+        train, watched = hold_out(problem, places, fraction)
+    except InvalidSpec:
+        return places, places[:0]
     labels = labels_of(problem, places)
     if labels is None:
         return train, watched
@@ -45,7 +49,12 @@ def inner_folds(fit: Fit, folds: int, shuffle: bool) -> list[tuple[Places, Place
     """Up to `folds` splits. Under `order_by`, the earliest rows are in no fold's scored part."""
     problem, places = narrowed(fit), np.arange(len(fit.rows))
     grouped, ordered = problem.groups is not None, problem.order is not None
-    units = min(len(np.unique(ranks)) for ranks in (places, problem.groups, problem.order) if ranks is not None)
-    kind = usual_kind(labels_of(problem, places) is not None, grouped, ordered)
-    cv = CrossValidation(kind=kind, folds=max(2, min(folds, units - ordered)), shuffle=shuffle)
+    labels = labels_of(problem, places)
+    free = places[~lone(labels, len(places))]
+    most = min(len(np.unique(ranks)) for ranks in (free, problem.groups, problem.order) if ranks is not None) - ordered
+    if most < 2:
+        raise InvalidSpec(
+            f"The {len(places)} rows of a fit have too few rows of a class, groups or moments for inner folds."
+        )
+    cv = CrossValidation(kind=usual_kind(labels is not None, grouped, ordered), folds=min(folds, most), shuffle=shuffle)
     return [(split.training(), split.test) for split in make_splits(cv, problem, places)]

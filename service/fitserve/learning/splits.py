@@ -141,10 +141,10 @@ def make_splits(cv: CrossValidation, problem: Problem, rows: Rows) -> list[Split
             return [Split(rows, rows[test], strictly_before(problem, rows[train], rows[test])) for train, test in pairs]
         kept = lone(labels_of(problem, rows), len(rows)) & (problem.groups is None)
         free = rows[~kept]
+        size = cv.p if cv.kind == "leave_p_out" else 1
+        if size > len(free):
+            raise ValueError("Too few rows share a class.")
         if cv.kind in ("leave_one_out", "leave_p_out"):
-            size = 1 if cv.kind == "leave_one_out" else cv.p
-            if size > len(free):
-                raise ValueError("Too few rows share a class.")
             return [Split(rows, free[list(test)]) for test in combinations(range(len(free)), size)]
         if cv.kind == "shuffle_split":
             pairs = positions(cv, problem, free)
