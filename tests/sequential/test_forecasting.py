@@ -99,6 +99,29 @@ def test_gaps_keep_the_season_in_step(fit):
     assert "time_gaps" in [check.code for check in model.package.evaluation().checks]
 
 
+@pytest.mark.parametrize(("places", "expected"), [([90], 0), (range(6, 112, 12), 300)], ids=["lone", "seasonal"])
+def test_a_spike_is_forecast_only_if_it_recurs(fit, places, expected):
+    y = wave(112, 12) + noise(112) + 300 * np.isin(np.arange(112), places)
+    forecast = ask(fit(pd.DataFrame({"t": dates(100, "MS"), "y": y[:100]})), {})["predictions"]
+    assert forecast == approx(wave(112, 12)[100:] + expected * (np.arange(100, 112) == 102), abs=3)
+
+
+@pytest.mark.parametrize(
+    ("times", "step"),
+    [
+        (dates(300, "h") + pd.to_timedelta(noise(300) * 40, "s").round("s"), "1 hour"),
+        (pd.date_range("2024-01-01", periods=200, tz="Europe/Berlin"), "1 day"),
+        (dates(400, "D")[noise(400) > 0.8], "1 day"),
+        (np.round(1950 + np.arange(601) / 12, 3), "0.0833333"),
+    ],
+    ids=["jitter", "summer time", "mostly gaps", "decimal years"],
+)
+def test_finds_the_step_of_untidy_times(fit, times, step):
+    model = fit(pd.DataFrame({"t": times, "y": noise(len(times))}), estimator="theta", cv=None)
+    assert model.info.details["step"] == step
+    assert "uneven_times" not in [check.code for check in model.package.evaluation().checks]
+
+
 def test_backtests_equal_a_loop_written_out(fit):
     y = wave(100, 12, 0.3) + noise(100)
     model = fit(

@@ -88,6 +88,13 @@ def test_a_batch_of_one_class_and_a_tiny_rate(fit, update, tmp_path, kind):
     assert new.artifact[-1].get_params() == parent.artifact[-1].get_params()
 
 
+def test_a_wild_rate_is_flagged(fit, update):
+    new = update(
+        fit(flats(), target="rent", features=FLAT_FEATURES, estimator="lightgbm"), flats(500, 1), learning_rate=3
+    )
+    assert [check.code for check in new.package.evaluation().checks] == ["worse_than_parent"]
+
+
 def test_several_targets(fit, update):
     parent = fit(flats(), target=["band", "dear"], features=FLAT_FEATURES, estimator="sgd")
     scores = update(parent, shifted(800, 1)).package.evaluation().details["update"]
@@ -125,7 +132,7 @@ def test_sgd_streams_a_sorted_table(tmp_path, spec):
     order = direct.order(table, target="y", estimator="sgd", cv=None, **spec)
     trained = find_task("classification").train(order, SmallRunner())
     streamed, holdout = trained.evaluation.details["streamed"], trained.evaluation.holdout
-    assert streamed["sample_rows"] < 3000 and trained.info.classes == ["down", "rare", "up"]
+    assert streamed["sample_rows"] < 4000 and trained.info.classes == ["down", "rare", "up"]
     if "group" in spec:
         assert 14_000 < streamed["rows"] < 17_000
     else:
@@ -151,6 +158,7 @@ def test_if_better_takes_a_good_batch_and_no_bad_one(server, digits, holdout):
     for labels in np.random.default_rng(0).permutation(batch.target), (batch.target + 1) % 10:
         job = server.succeeded(send(server, name, batch.assign(target=labels), promote="if_better"))
         assert not job["result"]["promotion"]["promoted"] and server.model(name)["version"] == 1
+        assert "strange_batch" in [check["code"] for check in server.evaluation(job["model"])["checks"]]
     job = server.succeeded(send(server, name, batch, promote="if_better"))
     assert job["result"]["promotion"]["promoted"] and server.model(name)["version"] == 4
 

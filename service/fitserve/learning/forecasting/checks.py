@@ -39,7 +39,7 @@ def verdicts(course: Course, evaluation: Evaluation) -> Iterator[Check]:
     spec, cv, baseline = course.order.spec, evaluation.cv, evaluation.baseline
     if cv and baseline and baseline.cv and spec.estimator.kind != NAIVE:
         ours, naive = cv.metrics["mae"].mean or 0, baseline.cv["mae"].mean or 0
-        if ours >= naive > 0:
+        if ours > (1 + NOTABLE_SHARE) * naive > 0:
             yield Check(
                 code="underfit",
                 severity="warning",

@@ -49,11 +49,21 @@ def as_numbers(times: pl.Series, spelling: str | None) -> np.ndarray:
     return read.to_physical().to_numpy().astype(float)
 
 
-def usual_step(gaps: np.ndarray) -> float:
-    """The commonest distance between neighbours, or the median where they all differ."""
-    unit = 10.0 ** (np.floor(np.log10(np.median(gaps))) - 9)
-    _, first, counts = np.unique(np.round(gaps / unit), return_index=True, return_counts=True)
-    return float(gaps[first[counts.argmax()]] if counts.max() >= len(gaps) / 5 else np.median(gaps))
+def usual_step(gaps: np.ndarray, dated: bool) -> float:
+    """The distance between neighbours where nothing is missing."""
+    multiples = gaps / gaps.min()
+    if (multiples == multiples.round()).all() and (multiples == 1).mean() >= 0.05:
+        return float(gaps.min())
+    distinct, counts = np.unique(gaps, return_counts=True)
+    step = distinct[counts.argmax()] if counts.max() >= len(gaps) / 5 else np.median(gaps)
+    if dated:
+        # Times that were taken a little early or late still keep to whole days, hours, minutes or seconds.
+        whole = (round(step / unit) * unit for unit in (DAY, DAY / 24, 60e6, 1e6))
+        return float(next((size for size in whole if abs(size - step) <= 0.02 * step), step))
+    # Rounded times, such as years with three decimals, are right only on average.
+    steps = np.round(gaps / step)
+    even = np.abs(gaps / step - steps).max() < 0.2 and not float(step).is_integer()
+    return float(gaps.sum() / steps.sum() if even else step)
 
 
 @dataclass(frozen=True)
@@ -72,7 +82,7 @@ class Clock:
     @classmethod
     def of(cls, numbers: np.ndarray, gaps: np.ndarray, dated: bool, spelling: str | None) -> Self:
         """`gaps` are the distances between neighbours within each series."""
-        clock, distinct = cls(float(numbers.max()), usual_step(gaps), dated, spelling), np.unique(numbers)
+        clock, distinct = cls(float(numbers.max()), usual_step(gaps, dated), dated, spelling), np.unique(numbers)
         if not dated:
             return clock
         months, elapsed = round(clock.step / MONTH), (distinct - clock.origin) / MONTH
@@ -120,7 +130,7 @@ class Clock:
         return dates.dt.to_string(self.spelling).cast(dtype) if self.spelling else dates
 
     def seasons(self) -> list[int]:
-        """The steps in a day, a week and a year, or in an hour where a day has too many."""
+        """The steps in a day, a week and a year, and in an hour where a day has too many."""
         if not self.dated:
             return []
         spans = np.array([DAY, WEEK, YEAR]) / self.step
@@ -128,7 +138,7 @@ class Clock:
             open_days = len(np.unique(self.numbers(np.arange(len(self.slots))) // DAY))
             spans = len(self.slots) * np.array([1 / open_days, 1, YEAR / WEEK])
         if spans[0] > LONGEST_SEASON:
-            spans = np.array([DAY / 24 / 60, DAY / 24]) / self.step
+            spans = np.append(DAY / 24 / self.step, spans)
         return [round(span) for span in spans if span >= 2 and abs(span - round(span)) < 0.01 * span]
 
     def calendar(self, positions: np.ndarray) -> dict[str, np.ndarray]:

@@ -112,7 +112,7 @@ def change(series: Sequence[np.ndarray], lag: int, recent: int | None = None) ->
 def unit(series: Sequence[np.ndarray], lag: int, recent: int | None = None) -> np.ndarray:
     """A size for each series by which errors are made comparable. Unlike `change`, it is never zero or undefined."""
     sizes = change(series, lag, recent)
-    for place in np.flatnonzero(~(sizes > 0)):
+    for place in np.flatnonzero(~(sizes > 0)).tolist():
         values = series[place]
         sizes[place] = (np.nanstd(values) or 0.1 * abs(values[0]) or 1.0) if len(values) else 1.0
     return sizes

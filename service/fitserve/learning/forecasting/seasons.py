@@ -13,6 +13,7 @@ FEWEST_CYCLES = 1.5
 DECAYS = 1.0, 0.8, 0.5
 """How much a cycle counts towards the pattern of the next."""
 SMOOTH_FROM = 30
+SPIKE = 10
 MOST_CYCLES_BY_MATRIX = 300
 """Up to here one product of matrices is quicker than a filter."""
 SERIES_SAMPLED, STEPS_SAMPLED = 50, 5000
@@ -76,7 +77,7 @@ def cycle_means(cycles: np.ndarray, decay: float) -> np.ndarray:
     return earlier(cycles) + earlier(cycles[:, ::-1])[:, ::-1]
 
 
-def pattern_of(swings: np.ndarray, period: int) -> np.ndarray:
+def pattern_of(swings: np.ndarray, period: int, decays: Sequence[float]) -> np.ndarray:
     """The part of `swings` that repeats. Gaps are NaN.
 
     Each cycle is predicted from the others. That chooses how fast the pattern changes and how smooth it is, and
@@ -91,7 +92,7 @@ def pattern_of(swings: np.ndarray, period: int) -> np.ndarray:
         sums, sizes = (
             ndimage.uniform_filter1d(part, width, mode="wrap") if width > 1 else part for part in (cycles, seen)
         )
-        for decay in DECAYS:
+        for decay in decays:
             other_sums, other_sizes = cycle_means(sums, decay), cycle_means(sizes, decay)
             known = seen * (other_sizes > 1e-9)
             guess = other_sums * (known / np.maximum(other_sizes, 1e-9))
@@ -108,7 +109,9 @@ def pattern_of(swings: np.ndarray, period: int) -> np.ndarray:
     return (pattern - pattern.mean(axis=2, keepdims=True)).reshape(count, -1)[:, -length:]
 
 
-def decompose(values: np.ndarray, periods: Sequence[int], steps: int) -> tuple[np.ndarray, np.ndarray]:
+def decompose(
+    values: np.ndarray, periods: Sequence[int], steps: int, decays: Sequence[float] = DECAYS
+) -> tuple[np.ndarray, np.ndarray]:
     """The sum of the seasons, continued for `steps`, and the trend."""
     length = values.shape[1]
     seasonal = np.zeros((len(values), length + steps))
@@ -119,7 +122,7 @@ def decompose(values: np.ndarray, periods: Sequence[int], steps: int) -> tuple[n
         # A straight line across a gap ignores the season, so a second pass draws it again.
         for _ in range(1 + np.isnan(values).any()):
             trend = trend_of(bridged(rest - pattern) + pattern, period)
-            pattern = pattern_of(rest - trend, period)
+            pattern = pattern_of(rest - trend, period, decays)
         seasonal += np.hstack([pattern, pattern[:, length - period + np.arange(steps) % period]])
     return seasonal, trend
 
@@ -133,18 +136,39 @@ class Adjusted:
     term: np.ndarray | float = 0.0
 
 
+def without_spikes(values: np.ndarray, periods: Sequence[int]) -> np.ndarray:
+    """A value far from its neighbours becomes a gap, unless it recurs with a season or is among the newest."""
+    whole = bridged(values)
+    sizes = np.abs(whole - ndimage.median_filter(whole, (1, 5), mode="nearest"))
+    usual = np.quantile(sizes, 0.9, axis=1, keepdims=True)
+    spikes = (sizes > SPIKE * usual) & (usual > 0)
+    spikes[:, -2:] = False
+    for period in periods if spikes.any() else []:
+        # Holidays move by a day or so from year to year.
+        near = ndimage.maximum_filter1d(sizes, 3 if period >= SMOOTH_FROM else 1)
+        spikes[:, period:] &= near[:, :-period] < sizes[:, period:] / 4
+        spikes[:, :-period] &= near[:, period:] < sizes[:, :-period] / 4
+    return np.where(spikes, np.nan, values)
+
+
+def scales_with_level(values: np.ndarray, period: int) -> np.ndarray:
+    """Whether each series is positive, and an unchanging factor fits its season better than an unchanging sum."""
+    positive = np.nanmin(values, axis=1) > 0
+    if positive.any():
+        values = values[positive]
+        plain, logs = (np.add(*decompose(form, [period], 0, DECAYS[:1])) for form in (values, np.log(values)))
+        added, multiplied = (np.nansum(np.abs(values - fit), axis=1) for fit in (plain, np.exp(logs)))
+        positive[positive.copy()] = multiplied < added
+    return positive
+
+
 def adjust(values: np.ndarray, periods: Sequence[int], steps: int) -> Adjusted:
-    """A positive series' season is a factor where that fits better than a sum."""
     length = values.shape[1]
     periods = [period for period in periods if length >= max(FEWEST_CYCLES * period, period + 3)]
+    values = without_spikes(values, periods)
     if not periods:
         return Adjusted(bridged(values))
-    term, trend = decompose(values, periods, steps)
-    factor = np.ones_like(term)
-    if len(positive := np.flatnonzero(np.nanmin(values, axis=1) > 0)):
-        logs, log_trend = decompose(np.log(values[positive]), periods, steps)
-        fits = (trend + term[:, :length])[positive], np.exp(log_trend + logs[:, :length])
-        added, multiplied = (np.nansum(np.abs(values[positive] - fit), axis=1) for fit in fits)
-        chosen = multiplied < added
-        factor[positive[chosen]], term[positive[chosen]] = np.exp(logs[chosen]), 0
+    scaled = scales_with_level(values, periods[0])[:, None]
+    seasonal = decompose(np.log(values, out=values.copy(), where=scaled), periods, steps)[0]
+    factor, term = np.exp(seasonal * scaled), seasonal * ~scaled
     return Adjusted(bridged((values - term[:, :length]) / factor[:, :length]), factor[:, length:], term[:, length:])

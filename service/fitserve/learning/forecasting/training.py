@@ -57,7 +57,8 @@ def open_course(order: Order) -> Course:
     if spec.features:
         columns = Columns.of(frame[panel.rows], [table.column(name).feature() for name in spec.features])
         drivers = Drivers(Problem("regression", columns, None, spec.seed), panel.owners, panel.places)
-    periods = [season, *(period for period in panel.clock.seasons() if period > season)] if season > 1 else []
+    longer = [period for period in panel.clock.seasons() if season < period < panel.lengths.max()]
+    periods = [season, *longer] if season > 1 else []
     return Course(order, frame, panel, History(panel.series, panel.ends, panel.clock, periods, spec.seed, drivers))
 
 

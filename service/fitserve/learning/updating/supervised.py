@@ -15,9 +15,23 @@ from fitserve.learning.study import ranks
 from fitserve.learning.task import Loaded, Order, Trained
 from fitserve.learning.updating.pipelines import update_pipeline
 from fitserve.learning.updating.versions import open_batch
-from fitserve.schemas.evaluations import Baseline
+from fitserve.schemas.evaluations import Baseline, Check, Evaluation
 
 Confront = Callable[[Loaded, pl.DataFrame], tuple[Truth, Output]]
+
+
+def strange_batch(evaluation: Evaluation, parent: str) -> Check | None:
+    """The parent does no better than a guess on these rows, as when their labels are shuffled or swapped."""
+    before = evaluation.details["update"]["before"]
+    metric, guess = ("roc_auc", 0.55) if "roc_auc" in before else ("r2", 0.0)
+    if (score := before.get(metric)) is None or score > guess:
+        return None
+    return Check(
+        code="strange_batch",
+        severity="warning",
+        message=f"{parent} does no better than a guess on the new rows: its {metric} is {score:.3g}.",
+        advice="Check their targets and units before you serve this version.",
+    )
 
 
 def update_supervised(parent: Loaded, order: Order, confront: Confront) -> Trained:
@@ -29,9 +43,9 @@ def update_supervised(parent: Loaded, order: Order, confront: Confront) -> Train
     truth, output = confront(model, held)
     units = Units.of(*(ranks(held, name if name in held.columns else None) for name in (spec.group, spec.order_by)))
     add_intervals(trained.evaluation.holdout, truth, output, units)
-    trained.evaluation.baseline = Baseline(
-        scored_on="holdout", metrics=measure(truth, constant_output(truth, held.height))
-    )
+    blind = measure(truth, constant_output(truth, held.height), trained.evaluation.holdout.metrics)
+    trained.evaluation.baseline = Baseline(scored_on="holdout", metrics=blind)
+    trained.evaluation.checks += filter(None, [strange_batch(trained.evaluation, parent.ref)])
     if truth.classes is None:
         calibrate(trained, np.abs(truth.y - output.values), "split conformal, from the errors of the holdout rows")
     if trained.predictions is not None and order.holdout is None:

@@ -11,6 +11,7 @@ from fitserve.errors import InvalidTable, listing
 from fitserve.learning.data import Columns, Problem, Truth, as_pandas, encode
 from fitserve.learning.findings.levels import LEVELS
 from fitserve.learning.folds import MOST_TRAINING_ROWS_SCORED, evenly
+from fitserve.learning.metrics import as_loss
 from fitserve.learning.output import Output, class_arrays, output_of
 from fitserve.learning.results import SAMPLE_ROWS
 from fitserve.learning.splits import hold_out
@@ -18,7 +19,7 @@ from fitserve.learning.study import ranks, usable
 from fitserve.learning.targets import check_weight
 from fitserve.learning.task import Loaded, Order, Trained, find_task
 from fitserve.schemas.datasets import Feature
-from fitserve.schemas.evaluations import Evaluation, HoldoutScores
+from fitserve.schemas.evaluations import Check, Evaluation, HoldoutScores
 from fitserve.schemas.models import ModelInfo
 from fitserve.schemas.updates import Updated
 from fitserve.tables.cells import match_columns
@@ -26,6 +27,7 @@ from fitserve.tables.reader import conform
 from fitserve.tables.stored import StoredTable
 
 ROWS_CHECKED = 1000
+NOTABLE_LOSS = 0.03
 
 
 def read_batch(info: ModelInfo, table: StoredTable, most: int | None = None, fitted_on: bool = True) -> pl.DataFrame:
@@ -109,6 +111,18 @@ class Successor:
         return output_of(self.artifact, rows, class_arrays(self.info.classes))
 
 
+def worse_than_parent(update: Updated, metric: str) -> Check | None:
+    old, new = (update.before or {}).get(metric), (update.after or {}).get(metric)
+    if old is None or new is None or as_loss(metric, new - old) <= NOTABLE_LOSS * abs(old):
+        return None
+    return Check(
+        code="worse_than_parent",
+        severity="warning",
+        message=f"On the held-out rows its {metric} is {new:.4g}, and that of {update.parent} is {old:.4g}.",
+        advice="Look for faults in the new rows, or update with a lower `learning_rate`.",
+    )
+
+
 def next_version(parent: Loaded, batch: Batch, model: Loaded) -> Trained:
     """`model` is the parent after it has learned the batch. Both are scored on the batch's held-out rows."""
     spec, task = batch.order.spec, find_task(batch.order.spec.task)
@@ -123,6 +137,7 @@ def next_version(parent: Loaded, batch: Batch, model: Loaded) -> Trained:
         evaluation.holdout = HoldoutScores(**dict(task.score(model, batch.holdout)))
         update.holdout_rows, update.after = evaluation.holdout.rows, evaluation.holdout.metrics
         update.before = task.score(parent, batch.holdout).metrics
+        evaluation.checks += filter(None, [worse_than_parent(update, str(spec.metric))])
     evaluation.details["update"] = update.model_dump()
     sample = pl.DataFrame([seen[column.name] for column in info.features or info.targets])
     record = pl.DataFrame({"row": np.arange(len(batch.splits)), "split": pl.Series(batch.splits, dtype=pl.String)})
