@@ -163,12 +163,13 @@ def time_updates(server: Any) -> str:
     def update(model: str, dataset: str) -> None:
         server.succeeded(server.http.post(f"/models/{model}/update", json={"dataset": dataset}))
 
-    for rows in [2000] if QUICK else [2000, 1_000_000]:
+    large = {400_000: ["mlp", "lightgbm"], 1_000_000: ["sgd"]}
+    for rows, kinds in ({2000: list(models)} | ({} if QUICK else large)).items():
         content = parquet(labelled(rows, 1))
         dataset = server.upload(content)
-        for kind, model in models.items():
-            bare = partial(bare_update, server.http.get(f"/models/{model}/artifact").content, content, 2000)
-            lines.append(compared(f"`{kind}`", rows, partial(update, model, dataset), bare))
+        for kind in kinds:
+            bare = partial(bare_update, server.http.get(f"/models/{models[kind]}/artifact").content, content, 2000)
+            lines.append(compared(f"`{kind}`", rows, partial(update, models[kind], dataset), bare))
     return markdown(HEADER, lines)
 
 
