@@ -11,7 +11,8 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
+from http.client import HTTPConnection
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -56,12 +57,16 @@ def predict(server: Server, model: str, rows: pd.DataFrame) -> dict:
 def request_ms(server: Server, model: str, rows: pd.DataFrame, repeats: int) -> float:
     """The median time of a JSON request, the Python client's own time included."""
     body = f'{{"rows":{rows.to_json(orient="records", date_format="iso")}}}'.encode()
+    headers = {"Authorization": server.http.headers["Authorization"], "Content-Type": "application/json"}
     times = []
-    for _ in range(repeats):
-        started = time.perf_counter()
-        reply = server.http.post(f"/predict?model={model}", content=body, headers={"Content-Type": "application/json"})
-        times.append(time.perf_counter() - started)
-        reply.raise_for_status()
+    with closing(HTTPConnection(server.url.removeprefix("http://"))) as connection:
+        for _ in range(repeats):
+            started = time.perf_counter()
+            connection.request("POST", f"/predict?model={model}", body, headers)
+            reply = connection.getresponse()
+            answer = reply.read()
+            times.append(time.perf_counter() - started)
+            assert reply.status == 200, answer
     return 1000 * statistics.median(times)
 
 

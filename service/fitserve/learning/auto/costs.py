@@ -12,7 +12,7 @@ GROWTH = {"lightgbm": 0.35, "averaged_mlp": 0.6}
 LEAF_GROWTH = 0.3
 # Spare time polishes a refit: that many times the rounds at a lower rate, the networks or the trees.
 POLISHES = 4.0, 3.0, 2.0, 1.5, 1.0
-LEAST_RATE, MOST_UNITS = 0.02, 512
+LEAST_RATE, MOST_UNITS = 0.02, 384
 # Several members are worth more than one on more rows, as long as they get this many times a fold's rows.
 FEWEST_ROWS_OF_A_TEAM = 2.5
 # A refit also writes its model out and sends it back.
@@ -20,7 +20,8 @@ OVERHEAD = 1.25
 # Preparing and fitting hold about this many copies of the prepared matrix.
 COPIES = 4
 # In units of one row's walk down one tree, or its likeness to one training row of a kernel.
-MOST_STEPS_A_PREDICTION = 8000
+MOST_STEPS_A_PREDICTION = 6500
+STEPS_OF_OTHERS = 300
 
 
 @dataclass(frozen=True)
@@ -71,8 +72,8 @@ class Costs:
         """The work of predicting one row."""
         if entrant.candidate.kind == "kernel_ridge":
             return self.most_rows(entrant) * (0.5 + entrant.row_bytes / 2400)
-        boosted = entrant.candidate.kind == "lightgbm"
-        return entrant.value * self.outputs * self.polished(entrant, polish) if boosted else 400
+        each = entrant.value * self.outputs if entrant.candidate.kind == "lightgbm" else STEPS_OF_OTHERS
+        return each * self.polished(entrant, polish)
 
     def affordable(self, entrants: list[Entrant], judge: Judge, seconds: float) -> Team:
         """The best team that can be refitted in time and served quickly. The best single entrant is never barred."""
@@ -101,8 +102,10 @@ class Costs:
         """Growing to suit the rows comes first."""
         growth = (self.rows / self.fold_rows) ** GROWTH["lightgbm"]
         for polish in POLISHES:
-            trees = sum(self.steps(entrant, polish) for entrant in entrants if entrant.candidate.kind == "lightgbm")
-            if growth * self.wall(entrants, None, polish) <= seconds and trees <= min(MOST_TREES, 5 * self.rows):
+            steps = [self.steps(entrant, polish) for entrant in entrants]
+            trees = sum(count for count, e in zip(steps, entrants, strict=True) if e.candidate.kind == "lightgbm")
+            light = sum(steps) <= MOST_STEPS_A_PREDICTION and trees <= min(MOST_TREES, 5 * self.rows)
+            if light and growth * self.wall(entrants, None, polish) <= seconds:
                 break
         return polish
 
