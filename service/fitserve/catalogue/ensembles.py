@@ -1,5 +1,7 @@
 """Estimators that are made of other estimators."""
 
+from functools import partial
+
 from fitserve import catalogue
 from fitserve.catalogue import Part, members
 from fitserve.catalogue.entry import CLASSIFICATION, FOR_TREES, REGRESSION, SCALED, Entry, Params, both
@@ -70,8 +72,11 @@ def binary_faults(params: Params) -> dict[str, bool]:
     }
 
 
+# An ensemble has these abilities where all of its members do.
+ensemble = partial(Entry, preprocessing=suiting_all, weights=True, missing=True, sparse=True)
+
 ENTRIES = [
-    Entry(
+    ensemble(
         "bagging",
         "The mean of copies fitted on samples of the rows and columns: bagging, pasting, patches or subspaces.",
         both("sklearn.ensemble.Bagging"),
@@ -84,13 +89,9 @@ ENTRIES = [
             "bootstrap_features": Param(FLAG, False),
             "oob_score": Param(FLAG, False),
         },
-        preprocessing=suiting_all,
-        weights=True,
-        missing=True,
-        sparse=True,
         faults=bagging_faults,
     ),
-    Entry(
+    ensemble(
         "adaboost",
         "Copies fitted in turn, each with more weight on the rows that the last ones got wrong.",
         both("sklearn.ensemble.AdaBoost"),
@@ -103,25 +104,20 @@ ENTRIES = [
             },
         },
         preprocessing=lambda params: suiting_all(params) | {"impute": "median"},
-        weights=True,
-        sparse=True,
+        missing=False,
         faults=adaboost_faults,
     ),
-    Entry(
+    ensemble(
         "voting",
         "The majority (`hard`), mean probability (`soft`) or mean prediction of several estimators.",
         both("sklearn.ensemble.Voting"),
         {"estimators": MEMBERS, "weights": Param(ListOf(Real(), 1, 50) | NULL, None)},
         {CLASSIFICATION: {"voting": Param(Choice("hard", "soft"), "hard")}},
-        preprocessing=suiting_all,
-        weights=True,
-        missing=True,
-        sparse=True,
         probabilities=lambda params: params["voting"] == "soft",
         ranks=lambda params: params["voting"] == "soft",
         faults=voting_faults,
     ),
-    Entry(
+    ensemble(
         "stacking",
         "A final estimator that learns from several estimators' out-of-fold predictions.",
         both("sklearn.ensemble.Stacking"),
@@ -131,34 +127,23 @@ ENTRIES = [
             REGRESSION: {"final_estimator": Param(ESTIMATOR, "ridge")},
         },
         preprocessing=lambda params: SCALED if params["passthrough"] else suiting_all(params),
-        weights=True,
-        missing=True,
-        sparse=True,
         probabilities=lambda params: gives_probabilities(params["final_estimator"]),
         ranks=lambda params: ranks(params["final_estimator"]),
         splits_rows=lambda params: True,
     ),
-    Entry(
+    ensemble(
         "one_vs_rest",
         "A copy of the estimator for each class, against all the others.",
         {CLASSIFICATION: "sklearn.multiclass.OneVsRestClassifier"},
         {"estimator": Param(ESTIMATOR, "logistic")},
-        preprocessing=suiting_all,
-        weights=True,
-        missing=True,
-        sparse=True,
         probabilities=lambda params: gives_probabilities(params["estimator"]),
         faults=binary_faults,
     ),
-    Entry(
+    ensemble(
         "one_vs_one",
         "A copy of the estimator for each pair of classes.",
         {CLASSIFICATION: "sklearn.multiclass.OneVsOneClassifier"},
         {"estimator": Param(ESTIMATOR, "logistic")},
-        preprocessing=suiting_all,
-        weights=True,
-        missing=True,
-        sparse=True,
         probabilities=lambda params: False,
         faults=binary_faults,
     ),
