@@ -18,7 +18,7 @@ from fitserve.learning.splits import Split, make_splits, usual_kind
 from fitserve.schemas.spec import CrossValidation
 
 FOLDS, MOST_FOLDS = 5, 10
-CELLS_TIMED, FEWEST_CELLS_TIMED, ROUNDS_TIMED = 400_000, 40_000, (2, 12)
+CELLS_TIMED, FEWEST_CELLS_TIMED, ROUNDS_TIMED = 400_000, 40_000, (3, 6, 9, 12)
 # The folds are sized so that each has time for this many rounds of boosting, and for preparing this many views.
 ROUNDS_WANTED, VIEWS_WANTED = 400, 3
 SAMPLE_SHARE = 0.5
@@ -76,9 +76,8 @@ class Pace:
 
 
 def round_seconds(times: list[float]) -> float:
-    """A fit that was stopped at its first stage has spent about half of that on binning the columns."""
-    first, second = ROUNDS_TIMED
-    return (times[1] - times[0]) / (second - first) if len(times) > 1 else times[0] / first / 2
+    """The median ignores one stall. A fit that stopped at its first stage has spent most of that on binning."""
+    return float(np.median(np.diff(times)) if len(times) > 1 else times[0] / 5) / ROUNDS_TIMED[0]
 
 
 def measure_pace(brief: Brief, shape: Shape, runner: Runner) -> Pace:
@@ -89,7 +88,7 @@ def measure_pace(brief: Brief, shape: Shape, runner: Runner) -> Pace:
     samples = many, some_rows(brief.problem, many, max(2, len(many) // 4))
     candidate = replace(Portfolio(shape, brief.preprocessing).boosting(), values=ROUNDS_TIMED)
     bench = Bench(brief.problem, [Split(rows, rows[:1], rows) for rows in samples], brief.metric)
-    attempts = [Attempt(candidate, fold, (brief.end - time.time()) / 20) for fold in range(len(samples))]
+    attempts = [Attempt(candidate, fold, (brief.end - time.time()) / 8) for fold in range(len(samples))]
     outcomes = {attempt.fold: outcome for attempt, outcome in runner.map(run_attempt, bench, attempts)}
     if not (outcomes[0].times and outcomes[1].times):
         return Pace()
