@@ -89,7 +89,7 @@ class Supervised(Task):
         check_learns_on(spec)
 
     def update(self, parent: Loaded, order: Order, runner: Runner) -> Trained:
-        return update_supervised(parent, order, confront)
+        return update_supervised(parent, order, confront, runner.cores)
 
     def answer(self, model: Loaded, frame: pl.DataFrame, options: PredictOptions) -> Answer:
         output, classes = model.output(frame), model.info.classes

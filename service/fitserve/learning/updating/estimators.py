@@ -13,6 +13,7 @@ from sklearn.utils import gen_batches
 from sklearn.utils.class_weight import compute_sample_weight
 
 FEWEST_TREES = 10
+FEWEST_ROWS_FOR_THREADS = 50_000
 MOST_PASSES, ROWS_WORTH_A_PASS = 10, 20_000
 
 
@@ -25,6 +26,7 @@ class Lesson:
     rate: float | None = None
     passes: int | None = None
     """By default a few rows are gone through several times, and many rows once."""
+    threads: int = 1
 
 
 @contextmanager
@@ -77,7 +79,8 @@ def lightgbm(model: Any, lesson: Lesson) -> None:
         matrix = matrix[np.append(np.arange(len(y)), np.zeros(len(absent), int))]
         y, weights = np.append(y, absent), np.append(weights, np.zeros(len(absent)))
     categorical = booster.params.get("categorical_column") or "auto"
-    with for_now(model, n_estimators=trees, learning_rate=lesson.rate or model.learning_rate):
+    threads = lesson.threads if len(y) >= FEWEST_ROWS_FOR_THREADS else 1
+    with for_now(model, n_jobs=threads, n_estimators=trees, learning_rate=lesson.rate or model.learning_rate):
         model.fit(matrix, y, sample_weight=weights, init_model=booster, categorical_feature=categorical)
 
 

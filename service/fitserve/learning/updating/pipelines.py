@@ -1,6 +1,7 @@
 """Updating a model that is a pipeline: the preprocessing stays, and the last step learns on."""
 
 from copy import deepcopy
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -42,11 +43,11 @@ def lesson_of(pipeline: Any, spec: TrainSpec, rows: pl.DataFrame) -> Lesson:
     return Lesson(matrix, y, weights, spec.seed, spec.learning_rate)
 
 
-def update_pipeline(parent: Loaded, batch: Batch) -> tuple[Loaded, Trained]:
+def update_pipeline(parent: Loaded, batch: Batch, threads: int = 1) -> tuple[Loaded, Trained]:
     """The new version, in the form that can be scored and in the one that is stored."""
     spec, pipeline = batch.order.spec, deepcopy(parent.artifact)
     with attempt() as fold:
-        learn(spec.estimator.kind, pipeline[-1], lesson_of(pipeline, spec, batch.training))
+        learn(spec.estimator.kind, pipeline[-1], replace(lesson_of(pipeline, spec, batch.training), threads=threads))
     if fold.error:
         raise JobFailed(f"{spec.estimator.kind} could not learn these rows: {fold.error}")
     model = Successor(parent, parent.info, pipeline)

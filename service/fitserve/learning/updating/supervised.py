@@ -34,9 +34,9 @@ def strange_batch(evaluation: Evaluation, parent: str) -> Check | None:
     )
 
 
-def update_supervised(parent: Loaded, order: Order, confront: Confront) -> Trained:
+def update_supervised(parent: Loaded, order: Order, confront: Confront, threads: int) -> Trained:
     batch, spec = open_batch(parent, order), order.spec
-    model, trained = update_pipeline(parent, batch)
+    model, trained = update_pipeline(parent, batch, threads)
     if trained.evaluation.holdout is None or len(spec.targets) > 1:
         return trained
     held = batch.holdout.filter(batch.holdout[spec.targets[0]].is_not_null())
