@@ -70,9 +70,7 @@ def running(command: Sequence[Any], folder: Path, port: int, **variables: str) -
 
     env = os.environ | NO_TELEMETRY | {"PYTHONPATH": str(HERE), "OMP_NUM_THREADS": "1"} | variables
     with on_core(0), (folder / "peer.log").open("w") as log:
-        process = subprocess.Popen(
-            list(map(str, command)), cwd=folder, env=env, stdout=log, stderr=log, start_new_session=True
-        )
+        process = subprocess.Popen(list(map(str, command)), cwd=folder, env=env, stdout=log, stderr=log)
     try:
         until(listening, 240)
         yield f"http://127.0.0.1:{port}"

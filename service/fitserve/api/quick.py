@@ -27,6 +27,7 @@ MOST_BYTES = 4 * 2**20
 """Parsing holds the interpreter's lock, so a larger body is left to the general route's reader."""
 LOOP_BYTES, LOOP_SECONDS = 2**15, 0.001
 """A request that is larger, or is expected to take longer, is answered in a thread."""
+MOST_QUERY_BYTES = 1000
 THREADS = 4
 JSON = b"content-type", b"application/json"
 ANY_JSON, OTHER_FORMATS = (b"", b"*/*", b"application/json"), re.compile(b"csv|parquet", re.IGNORECASE)
@@ -77,6 +78,7 @@ class QuickPredict:
             and (caller := self.keys.known(key[7:]))
             and 0 < int(headers.get(b"content-length", 0)) <= self.most_bytes
             and (accept in ANY_JSON or not OTHER_FORMATS.search(accept))
+            and len(scope["query_string"]) <= MOST_QUERY_BYTES
             and (query := read_query(scope["query_string"]))
             and (model := self.predictions.loaded(caller, query[0]))
             and model.program

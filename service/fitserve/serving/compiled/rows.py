@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 from datetime import UTC, datetime, timedelta
 from itertools import accumulate, chain, cycle, pairwise
 from operator import itemgetter
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 import numpy as np
@@ -22,6 +22,7 @@ Cells = Sequence[Any]
 """The values of some columns, row after row."""
 EPOCH, MICROSECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
 NOTHING = np.empty((1, 0))
+MOST_TYPED_LEVELS = 1000
 MOST_TYPED_COLUMNS = 500
 """msgspec searches its fields for each key that comes out of order."""
 UNNAMEABLE = re.compile(r'["\\\x00-\x1f]')
@@ -32,15 +33,20 @@ def matrix(cells: Cells, dtype: type, rows: int) -> np.ndarray:
     return np.fromiter(cells, dtype, len(cells)).reshape(rows, -1)
 
 
-def typed_decoder(layout: Layout, flags: Collection[str]) -> Callable[[bytes], Any] | None:
-    """Parses a body straight into each row's values, in the layout's order. It makes no dictionaries."""
-    names = layout.numbers + layout.categories + layout.dates + layout.texts
-    if len(names) > MOST_TYPED_COLUMNS or any(UNNAMEABLE.search(name) for name in names):
-        return None
-    types = {name: (bool if name in flags else float) | None for name in layout.numbers}
-    fields = [(f"c{place}", types.get(name, Any), msgspec.field(name=name)) for place, name in enumerate(names)]
-    row: Any = msgspec.defstruct("Row", fields, gc=False)  # type: ignore[arg-type]
+def typed_decoder(types: dict[str, Any]) -> Callable[[bytes], Any]:
+    fields = [(f"c{place}", kind, msgspec.field(name=name)) for place, (name, kind) in enumerate(types.items())]
+    row: Any = msgspec.defstruct("Row", fields, gc=False)
     return msgspec.json.Decoder(msgspec.defstruct("Body", [("rows", list[row])], forbid_unknown_fields=True)).decode
+
+
+def typed_decoders(layout: Layout, flags: Collection[str]) -> list[Callable[[bytes], Any]]:
+    """Each parses a body straight into its rows' values. The first takes known levels only, and so makes no strings."""
+    types: dict[str, Any] = {name: (bool if name in flags else float) | None for name in layout.numbers}
+    types |= dict.fromkeys(layout.categories + layout.dates + layout.texts, Any)
+    if len(types) > MOST_TYPED_COLUMNS or any(UNNAMEABLE.search(name) for name in types):
+        return []
+    levels = {name: Literal[(None, *codes)] for name, codes in layout.codes.items() if len(codes) <= MOST_TYPED_LEVELS}
+    return [typed_decoder(types | levels), typed_decoder(types)] if levels else [typed_decoder(types)]
 
 
 def rows_of(body: bytes) -> list[Row]:
@@ -56,18 +62,19 @@ def rows_of(body: bytes) -> list[Row]:
 class RowReader:
     def __init__(self, features: Sequence[Feature], layout: Layout) -> None:
         self.layout, self.readers = layout, {feature.name: value_reader(feature) for feature in features}
-        self.decode = typed_decoder(layout, set(named(features, "boolean")))
+        self.decoders = typed_decoders(layout, set(named(features, "boolean")))
         self.codes: list[dict[str | None, int]] = [{None: codes[MISSING], **codes} for codes in layout.codes.values()]
         ends = list(accumulate(map(len, (layout.numbers, layout.categories, layout.dates, layout.texts)), initial=0))
         self.parts = [itemgetter(slice(start, end)) for start, end in pairwise(ends)]
 
     def lines(self, given: bytes | list[Row]) -> list[Line]:
         """Each row's values in the layout's order, with the numbers read. `given` is a request's body, or its rows."""
-        if isinstance(given, bytes) and self.decode:
-            try:
-                return list(map(msgspec.structs.astuple, self.decode(given).rows))
-            except (ValueError, RecursionError):
-                pass  # Such as a number that is sent as text.
+        if isinstance(given, bytes):
+            for decode in self.decoders:
+                try:
+                    return list(map(msgspec.structs.astuple, decode(given).rows))
+                except (ValueError, RecursionError):
+                    continue  # Such as for an unseen level, or a number that is sent as text.
         layout, rows = self.layout, rows_of(given) if isinstance(given, bytes) else given
         numbers = [(name, self.readers[name]) for name in layout.numbers]
         others = layout.categories + layout.dates + layout.texts
