@@ -63,7 +63,7 @@ class RowReader:
     def __init__(self, features: Sequence[Feature], layout: Layout) -> None:
         self.layout, self.readers = layout, {feature.name: value_reader(feature) for feature in features}
         self.decoders = typed_decoders(layout, set(named(features, "boolean")))
-        self.codes: list[dict[str | None, int]] = [{None: codes[MISSING], **codes} for codes in layout.codes.values()]
+        self.codes: list[dict[Any, int]] = [{None: codes[MISSING], **codes} for codes in layout.codes.values()]
         ends = list(accumulate(map(len, (layout.numbers, layout.categories, layout.dates, layout.texts)), initial=0))
         self.parts = [itemgetter(slice(start, end)) for start, end in pairwise(ends)]
 

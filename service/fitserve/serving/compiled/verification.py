@@ -46,7 +46,7 @@ def origin(graph: Graph, x: Value, column: int, cuts: np.ndarray) -> tuple[str, 
 
 def thresholds(graph: Graph) -> dict[str, np.ndarray]:
     """For each column, values on and next to the thresholds of some splits, the trees' first ones among them."""
-    found = defaultdict(list)
+    found: dict[str, list[np.ndarray]] = defaultdict(list)
     for value in graph.values:
         if value.made_by(Trees):
             nodes, roots = value.params["nodes"], value.params["roots"]
@@ -75,7 +75,7 @@ def awkward_rows(sample: pl.DataFrame, layout: Layout, cuts: dict[str, np.ndarra
             columns.append(base[name].clone().scatter(places, pl.Series(drawn, dtype=base[name].dtype)))
         return base.with_columns(columns)
 
-    levels = {name: [level for level in codes if level] or [None] for name, codes in layout.codes.items()}
+    levels = {name: [level or None for level in codes] for name, codes in layout.codes.items()}
     return {
         "training rows": sample,
         "missing values": altered({name: [None] for name in sample.columns}),
