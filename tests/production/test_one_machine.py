@@ -70,8 +70,7 @@ def test_json_past_a_limit_is_refused_whether_or_not_its_length_is_told(lone):
 
 
 def test_a_job_out_of_memory_fails_alone(lone):
-    wide = {"steps": [part("rbf_features", n_components=4000)]}
-    job = body(lone.submit(flats(30_000), "rent", features=["area"], preprocessing=wide, **RIDGE))
+    job = body(lone.submit(flats(20_000), "rent", estimator=part("extra_trees", n_estimators=2000), cv=None))
     error = lone.job(job, wait=240)["error"]
     assert error["code"] == "out_of_memory" and "400 MiB" in error["detail"]
     assert lone.train(lone.table, "rent", **RIDGE)
