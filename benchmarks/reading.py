@@ -29,7 +29,7 @@ MODELS = {"logistic": "logistic", "histogram boosting": "hist_gradient_boosting"
 
 
 def people(rows: int) -> pd.DataFrame:
-    """Five number columns, seven of categories, a flag, a timestamp and a label."""
+    """Five columns of numbers, seven of categories, a flag, a timestamp and a label."""
     random, frame = np.random.default_rng(1), flats(rows).drop(columns=["band"])
     for levels in 2, 5, 8, 16, 40, 90:
         frame[f"kind_{levels}"] = random.choice([f"level-{level}" for level in range(levels)], rows)
@@ -50,6 +50,10 @@ def repeat(path: Path, text: str, times: float) -> Path:
 def pieces(path: Path) -> Iterator[bytes]:
     with path.open("rb") as file:
         yield from iter(lambda: file.read(2**20), b"")
+
+
+def sending(path: Path, **headers: str) -> dict[str, Any]:
+    return {"content": pieces(path), "headers": headers | {"Content-Length": str(path.stat().st_size)}}
 
 
 def timed(work: Callable[[], Any]) -> float:
@@ -93,6 +97,9 @@ def train(server: Server, estimator: str) -> str:
 def upload(label: str, path: Path, **pandas_options: Any) -> list[str]:
     """On a fresh server, whose memory no earlier file has raised. Without options, pandas is not run."""
 
+    def over_http() -> None:
+        body(server.http.post("/datasets", params={"name": unique()}, **sending(path)))
+
     def with_pandas() -> None:
         frame = pd.read_csv(path, **pandas_options)
         frame.describe()
@@ -100,7 +107,7 @@ def upload(label: str, path: Path, **pandas_options: Any) -> list[str]:
 
     with service() as server:
         model = train(server, "logistic")
-        seconds, idle, peak, waits = watched(server, lambda: body(server.send_table(pieces(path), unique())), model)
+        seconds, idle, peak, waits = watched(server, over_http, model)
     size, theirs = path.stat().st_size / MB, timed(with_pandas) if pandas_options else None
     row = [label, f"{size:,.0f}", f"{seconds:.1f}", f"{theirs:.1f}" if theirs else "not run"]
     row += [f"{peak - idle:,.0f}", f"{peak:,.0f}", f"{statistics.median(waits) * 1000:.0f} / {max(waits) * 1000:,.0f}"]
@@ -129,8 +136,8 @@ def score(server: Server, label: str, model: str, path: Path, rows: int, compare
     artifact = joblib.load(io.BytesIO(server.http.get(f"/models/{model}/artifact").content))
 
     def over_http() -> None:
-        request: dict[str, Any] = {"params": {"model": model}, "headers": {"Accept": "text/csv"}}
-        with server.http.stream("POST", "/predict", content=pieces(path), **request) as reply, ours.open("wb") as file:
+        request: dict[str, Any] = {"params": {"model": model}} | sending(path, Accept="text/csv")
+        with server.http.stream("POST", "/predict", **request) as reply, ours.open("wb") as file:
             file.writelines(reply.raise_for_status().iter_bytes())
 
     def in_process() -> None:

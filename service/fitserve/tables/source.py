@@ -22,7 +22,7 @@ TYPED = "\ufdd0"
 
 Unicode sets this character aside for a program's own use.
 """
-BATCH_BYTES = 8 * 2**20
+BATCH_BYTES = 4 * 2**20
 BATCH_CELLS = 2**20
 FREE_CELLS = 20_000_000
 """A table may have this many cells more than its file has bytes."""

@@ -148,7 +148,7 @@ def read_blocks(file: TextIO, start: str, layout: Layout, delimiter: str, bare_n
     def parse_in_pieces(text: str, before: int) -> Iterator[Block]:
         """Only the pieces that are irregular go the slow way."""
         whole = StringIO(text, newline="")
-        for piece in stretches(whole, length // 32):
+        for piece in stretches(whole, length // 16):
             if not (block := parse_regular(piece, delimiter, width, layout.stride, before)):
                 more = chain(lines_of(whole), lines_of(file))
                 block = Block.of(list(parse_rows(StringIO(piece, newline=""), delimiter, before, more)), width)

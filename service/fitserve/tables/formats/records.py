@@ -35,7 +35,7 @@ class Scanner:
     def refill(self) -> bool:
         if len(self.text) - self.at > self.settings.max_json_bytes:
             return False
-        if more := self.file.read(max(BATCH_BYTES // 8, len(self.text) - self.at)):
+        if more := self.file.read(max(BATCH_BYTES // 4, len(self.text) - self.at)):
             self.passed += self.at
             self.lines += self.text.count("\n", 0, self.at)
             self.text, self.at = self.text[self.at :] + more, 0
@@ -176,7 +176,7 @@ def read_records(file: TextIO, reading: Reading) -> Iterator[Batch]:
         if type(record) is not dict:
             raise InvalidTable(f"Row {done + len(records) + 1} is {record!r:.60}, not an object. {SHAPES}")
         records.append(record)
-        if scanner.passed + scanner.at - start > BATCH_BYTES // 2:
+        if scanner.passed + scanner.at - start > BATCH_BYTES:
             yield batch(records)
             done, records, start = done + len(records), [], scanner.passed + scanner.at
     if records or not done:
