@@ -103,6 +103,7 @@ def settings_text(value: Any) -> str:
 METRIC_NAMES = {
     "roc_auc": "ROC AUC",
     "r2": "R²",
+    "smape": "sMAPE",
     "brier": "Brier score",
     "mcc": "Matthews correlation",
     **{name: name.upper() for name in ("f1", "rmse", "mse", "mae", "mape", "mase")},

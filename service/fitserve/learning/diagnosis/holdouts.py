@@ -7,6 +7,7 @@ import polars as pl
 from fitserve.learning.task import Order
 from fitserve.schemas.evaluations import Check
 from fitserve.schemas.spec import TrainSpec
+from fitserve.tables.streams import rows_at
 
 NOTED_VERSIONS, HARMFUL_VERSIONS = 5, 10
 
@@ -16,7 +17,9 @@ def held_out(order: Order, predictions: pl.DataFrame | None) -> pl.DataFrame:
     if order.holdout is not None:
         return order.holdout.read()
     rows = pl.Series([]) if predictions is None else predictions.filter(split="holdout")["row"]
-    return order.table.read()[rows] if len(rows) else order.table.scan().head(0).collect()
+    if rows.is_empty():
+        return order.table.scan().head(0).collect()
+    return rows_at(order.table, list(order.table.columns), rows.sort().to_numpy())
 
 
 def holdout_of(spec: TrainSpec) -> Any:
