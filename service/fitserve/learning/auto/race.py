@@ -15,6 +15,8 @@ from fitserve.learning.runner import Runner
 # after which time is kept for polishing the refit.
 SHARES, ENOUGH = {False: 0.16, True: 0.25}, {False: 6, True: 3}
 POLISH_KEPT = 2.0
+# To finish its folds, a candidate may take this share of the most that the refit gets.
+BORROWED = 0.2
 # Until a kind has been timed, a unit of its `work` is supposed to take this long.
 SECONDS_A_UNIT = 2e-11
 # What each fold of the first candidate gets, however short the budget.
@@ -88,7 +90,7 @@ class Race:
             lane = self.lanes[candidate.name] = Lane(candidate)
             for fold in range(folds):
                 usual = lane.seconds / len(lane.outcomes) if lane.outcomes else 0
-                late = usual * (folds - fold) / self.runner.cores > self.time_left() + 0.3
+                late = usual * (folds - fold) / self.runner.cores > self.time_left() + BORROWED * self.most_for_refit
                 if lane.error or (late and not needed):
                     break
                 yield Attempt(candidate, fold, seconds)

@@ -71,8 +71,9 @@ def function(graph: Graph, func: Any, arguments: dict[str, Any] | None, x: Any) 
         low, high = (arguments.get(f"a_{end}", arguments.get(end)) for end in ("min", "max"))
         low, high = -np.inf if low is None else low, np.inf if high is None else high
         return graph.add(clip, x, low=np.array(low, float), high=np.array(high, float))
-    if isinstance(func, np.ufunc) and getattr(np, func.__name__, None) is func and not arguments:
-        return graph.add(ufunc, x, name=func.__name__)
+    name = getattr(func, "__name__", "")
+    if isinstance(func, np.ufunc) and getattr(np, name, None) is func and not arguments:
+        return graph.add(ufunc, x, name=name)
     raise Unsupported(f"there is no rule for the function {func!r:.80}")
 
 
