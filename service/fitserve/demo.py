@@ -1,4 +1,4 @@
-"""Two example models on tables that come with scikit-learn, which the examples in /docs use."""
+"""Example models on two tables that come with scikit-learn, which the examples in /docs use."""
 
 from sklearn.datasets import load_diabetes, load_wine
 
@@ -12,14 +12,18 @@ from fitserve.store import versions
 
 def add_demo(services: Services) -> None:
     wine, diabetes = load_wine(as_frame=True), load_diabetes(as_frame=True, scaled=False)
+    measured = wine.data[list(WINE)]
     examples = {
-        "wine": (wine.data[list(WINE)].assign(cultivar=wine.target_names[wine.target]), "logistic"),
-        "diabetes": (diabetes.data.assign(progression=diabetes.target), "ridge"),
+        "wine": (
+            measured.assign(cultivar=wine.target_names[wine.target]),
+            {"target": "cultivar", "estimator": "logistic"},
+        ),
+        "diabetes": (diabetes.data.assign(progression=diabetes.target), {"target": "progression", "estimator": "sgd"}),
+        "wine-traits": ((measured > measured.median()).add_prefix("high_"), {"task": "association_rules"}),
     }
-    for name, (frame, estimator) in examples.items():
+    for name, (frame, spec) in examples.items():
         with services.store.read() as tx:
             if versions.datasets.find(tx, name) or versions.models.find(tx, name):
                 continue
         services.datasets.add(Caller(), frame.to_csv(index=False).encode(), UploadOptions(name=name))
-        spec = {"dataset": name, "target": frame.columns[-1], "estimator": estimator}
-        services.jobs.submit(Caller(), TrainSpec.model_validate(spec))
+        services.jobs.submit(Caller(), TrainSpec.model_validate({"dataset": name} | spec))

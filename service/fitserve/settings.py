@@ -24,7 +24,7 @@ class Settings(BaseSettings):
     host: str = Field("127.0.0.1", description="Address to listen on.")
     port: int = Field(8000, ge=0, le=65535, description="Port to listen on.")
     data_dir: Path = Field(Path("fitserve-data"), description="Folder for the database, tables, models and key.")
-    demo: bool = Field(False, description="Train two example models at start-up.")
+    demo: bool = Field(False, description="Train example models at start-up.")
     workers: PositiveInt = Field(1, description="Processes that answer requests.")
     jobs: bool = Field(True, description="Whether `serve` also runs a worker.")
     api_key: SecretStr | None = Field(None, description="The admin key. Unset, one is made in the data folder.")

@@ -11,7 +11,7 @@ from fitserve.schemas.spec import Holdout
 class UpdateRequest(Strict):
     """Only `dataset` is needed."""
 
-    model_config = example({"dataset": "wine", "promote": "if_better"})
+    model_config = example({"dataset": "diabetes"})
     dataset: str = Field(description="The new rows.")
     learning_rate: PositiveFloat | None = Field(None, description="For `sgd`, `mlp` and `lightgbm`; this update only.")
     holdout: Holdout | None = Field(Holdout(), description="The rows on which the old and new versions are scored.")

@@ -11,7 +11,8 @@ from fitserve.schemas.retention import Retention
 from fitserve.serving.package import ARTIFACT
 
 router = make_router("models")
-ModelRef = Annotated[str, Path(description="`name`, `name:version` or `name@alias`.", examples=["wine"])]
+REFERENCE = "`name`, `name:version` or `name@alias`."
+ModelRef = Annotated[str, Path(description=REFERENCE, examples=["wine"])]
 ModelName = Annotated[str, Path(pattern=f"^{NAME}$", examples=["wine"])]
 Alias = Annotated[str, Path(pattern=f"^{NAME}$", examples=["production"])]
 PagingQuery = Annotated[Paging, Query()]

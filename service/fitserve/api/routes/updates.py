@@ -1,8 +1,10 @@
-from fastapi import Request, Response
+from typing import Annotated
+
+from fastapi import Path, Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from fitserve.api.access import ServicesDep, Trainer
-from fitserve.api.routes.models import ModelRef
+from fitserve.api.routes.models import REFERENCE
 from fitserve.api.routing import make_router
 from fitserve.api.waiting import JOB_REPLIES, Wait, accepted
 from fitserve.schemas.jobs import Job
@@ -14,7 +16,7 @@ router = make_router("training")
 @router.post("/models/{ref}/update", status_code=202, responses=JOB_REPLIES)
 async def update_model(
     caller: Trainer,
-    ref: ModelRef,
+    ref: Annotated[str, Path(description=REFERENCE, examples=["diabetes"])],
     update: UpdateRequest,
     services: ServicesDep,
     request: Request,
