@@ -24,7 +24,7 @@ def stored_versions(store: Store) -> tuple[list[Record], list[Record]]:
     """Where every dataset and every model is kept."""
     with store.read() as tx:
         datasets, models = (
-            list(tx.execute(select(table.c["name", "version", "blob", "blob_sha256"]).order_by(table.c.seq)))
+            list(tx.execute(select(*table.c["name", "version", "blob", "blob_sha256"]).order_by(table.c.seq)))
             for table in (schema.datasets, schema.models)
         )
     return datasets, models
