@@ -10,9 +10,9 @@ from scipy import sparse
 
 import direct
 from fitserve.errors import InvalidSpec
-from fitserve.learning.batches import LOSSES
 from fitserve.learning.context import Fit
 from fitserve.learning.data import Columns, Problem, Truth
+from fitserve.learning.descent import LOSSES
 from fitserve.learning.folds import batches
 from fitserve.learning.inner import inner_folds, validation_split
 from fitserve.learning.preparation import prepare

@@ -12,8 +12,8 @@ from sklearn.utils.extmath import row_norms
 
 from fitserve.catalogue import Entry
 from fitserve.catalogue.entry import Params
-from fitserve.learning.batches import Sample, descend
 from fitserve.learning.context import Fit
+from fitserve.learning.descent import Sample, descend
 from fitserve.learning.estimators import Adapter
 from fitserve.learning.inner import library_can_split, validation_split
 
