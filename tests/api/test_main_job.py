@@ -82,3 +82,9 @@ def test_a_bad_spec_names_its_cause_and_queues_nothing(server, flats_dataset, sp
 def test_unknown_routes_and_broken_json_are_problems(server):
     assert "/docs" in problem(server.http.get("/nothing"), 404)
     assert "JSON" in problem(server.http.post("/train", content="{"), 422)
+
+
+def test_scoring_says_what_it_left_out_of_a_file(server, dear):
+    content = "Flats in May\n\n" + flats(40, seed=3).to_csv(index=False)
+    scores = body(server.http.post("/evaluate", params={"model": dear}, content=content))
+    assert scores["rows"] == 40 and "Flats in May" in " ".join(scores["warnings"])

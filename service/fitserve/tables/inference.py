@@ -29,6 +29,9 @@ from fitserve.tables.values import (
 Typed = tuple[Feature, pl.Series]
 SAMPLE = 60
 DATE_NAME = re.compile(r"(?i:(^|[\W_])(date|datum|fecha)([\W_]|$)|^(day|datetime|timestamp)$|ed_(at|on)$)|[a-z]Date$")
+OCTET = "(?:25[0-5]|2[0-4][0-9]|1?[0-9]{1,2})"
+IP_ADDRESS = rf"^{OCTET}(?:\.{OCTET}){{3}}$"
+"""It can look like billions with thousands points."""
 SERIAL_DATES = 20_000, 55_000
 """The days from 1954 to 2050, as a spreadsheet counts them."""
 
@@ -66,6 +69,8 @@ def refuse_strays(cells: Cells, strays: np.ndarray, kind: str) -> None:
 
 
 def infer_numbers(cells: Cells, spelling: Spelling) -> Typed | None:
+    if cells.stated.str.contains(IP_ADDRESS).all():
+        return None
     numerals = Numerals(cells.stated)
     strays = cells.present & ~numerals.readable
     good, bad = cells.rows(numerals.readable), cells.rows(strays)

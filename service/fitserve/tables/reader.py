@@ -25,7 +25,7 @@ from fitserve.tables.source import BATCH_CELLS, Batch, Body, Reading, absent_col
 from fitserve.tables.spelling import Spelling
 from fitserve.tables.values import DTYPES, convert
 
-__all__ = ["Body", "Part", "Table", "conform", "read_parts", "read_rows", "read_table"]
+__all__ = ["Body", "Part", "Table", "conform", "read_parts", "read_rows", "read_table", "whole"]
 
 
 @dataclass(frozen=True)
@@ -172,12 +172,18 @@ def read_parts(
         yield Part(frame, {name: sent[name] for name in keep}, reading.notes)
 
 
+def whole(parts: Iterator[Part]) -> tuple[pl.DataFrame, list[str]]:
+    """All the rows, and the notes on what was left out."""
+    read = list(parts)
+    frame = read[0].frame if len(read) == 1 else pl.concat([part.frame for part in read], how="vertical_relaxed")
+    return frame, read[-1].notes
+
+
 def read_rows(
     body: Body, features: Sequence[Feature], options: ReadOptions, settings: Settings, absent_as_null: bool = False
 ) -> pl.DataFrame:
     """Read a whole file by a model's column types."""
-    frames = [part.frame for part in read_parts(body, features, options, settings, absent_as_null)]
-    return frames[0] if len(frames) == 1 else pl.concat(frames, how="vertical_relaxed")
+    return whole(read_parts(body, features, options, settings, absent_as_null))[0]
 
 
 def conform(frame: pl.DataFrame, features: Sequence[Feature], absent_as_null: bool = False) -> pl.DataFrame:
