@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from support import ENDLESS, body, flats, part, problem, unique
+from support import ENDLESS, body, flats, problem, unique
 
 
 def test_events_follow_a_job_to_its_end(server, flats_dataset):
@@ -20,9 +20,9 @@ def test_events_follow_a_job_to_its_end(server, flats_dataset):
 def test_a_timeout_and_a_failed_fit_say_why(server, flats_dataset):
     slow = body(server.submit(flats_dataset, "rent", estimator=ENDLESS, timeout_s=0.5))
     assert server.job(slow, wait=60)["error"]["code"] == "timeout"
-    unfit = body(server.submit(flats_dataset, "rent", estimator=part("knn", n_neighbors=390)))
+    unfit = body(server.submit(flats(50).assign(area=1e300 * flats(50).rooms), "rent", estimator="decision_tree"))
     error = server.job(unfit, wait=60)["error"]
-    assert error["code"] == "fit_failed" and "n_neighbors" in error["detail"]
+    assert error["code"] == "fit_failed" and "too large" in error["detail"]
 
 
 def test_a_long_job_does_not_hold_up_a_short_one(server, flats_dataset):

@@ -44,8 +44,12 @@ def newton(family: Family) -> Outputs:
             gradient = unpenalised + penalty * coef
             if step and np.abs(gradient).max() <= max(params["tol"], 1e-10):
                 break
-            spread = weights[sampled] * chances * (1 - chances) / weights[sampled].sum()
-            coef -= np.linalg.solve((sample.T * spread) @ sample + np.diag(penalty), gradient)
+            # Between neighbouring optima the curvature barely moves, so the first step borrows the last one's.
+            if step or place == places[0]:
+                spread = weights[sampled] * chances * (1 - chances) / weights[sampled].sum()
+                scaled = sample * np.sqrt(spread)[:, None]
+                curvature = scaled.T @ scaled
+            coef -= np.linalg.solve(curvature + np.diag(penalty), gradient)
             chances, unpenalised = slope()
         else:
             return
