@@ -235,3 +235,8 @@ def test_names_that_polars_takes_for_patterns():
     assert typical == [{"*": 1, "^a$": "x", "^b.*$": "2024-01-02T00:00:00Z", "a": 2.5}]
     assert request(json.dumps(typical), *features).columns == table.frame.columns
     assert conform(table.frame, features).rows() == table.frame.rows()
+
+
+def test_a_word_that_may_mean_no_value_is_noted():
+    (note,) = read(column("male", "NA", "female")).profile.notes
+    assert "'x'" in note and "'NA'" in note

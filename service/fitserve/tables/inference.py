@@ -29,6 +29,7 @@ from fitserve.tables.values import (
 Typed = tuple[Feature, pl.Series]
 SAMPLE = 60
 DATE_NAME = re.compile(r"(?i:(^|[\W_])(date|datum|fecha)([\W_]|$)|^(day|datetime|timestamp)$|ed_(at|on)$)|[a-z]Date$")
+GAP_WORDS = ["NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "#N/A"]
 OCTET = "(?:25[0-5]|2[0-4][0-9]|1?[0-9]{1,2})"
 IP_ADDRESS = rf"^{OCTET}(?:\.{OCTET}){{3}}$"
 """It can look like billions with thousands points."""
@@ -155,7 +156,12 @@ def infer(cells: Cells, spelling: Spelling) -> Typed:
     for kind, reading in readings.items():
         if kind in kinds and (typed := reading(cells, spelling)):
             return typed
-    return (Feature(name=cells.name, type="text"), cells.words) if is_prose(cells, sample) else as_categories(cells)
+    if is_prose(cells, sample):
+        return Feature(name=cells.name, type="text"), cells.words
+    if (doubtful := flags(cells.words.is_in(GAP_WORDS))).any():
+        advice = "If it means no value, leave those cells empty."
+        spelling.reading.note(f"Column {cells.name!r} holds words, so {cells.quote(doubtful)} is a word too. {advice}")
+    return as_categories(cells)
 
 
 def impose(cells: Cells, kind: ColumnType, spelling: Spelling) -> Typed:

@@ -26,7 +26,9 @@ export function table(header, rows) {
 
 export const card = (title, ...children) => el("section.card", {}, el("h3", {}, title), ...children);
 export const field = (label, control) => el("label.field", {}, el("span", {}, label), control);
-export const failure = (error) => el("p.error", { role: "alert" }, error.message);
+// The service's messages put names of fields between backticks.
+export const prose = (text) => text.split("`").map((part, place) => (place % 2 ? el("code", {}, part) : part));
+export const failure = (error) => el("p.error", { role: "alert" }, prose(error.message));
 
 // An event handler that holds its button while `work` runs, and shows what goes wrong in `place`.
 export function acting(place, work) {

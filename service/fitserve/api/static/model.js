@@ -1,5 +1,5 @@
 import { call, get, send } from "./api.js";
-import { acting, card, el, figure, table } from "./dom.js";
+import { acting, card, el, figure, prose, table } from "./dom.js";
 import { tryCard } from "./predict.js";
 import { fitsTheForm } from "./train.js";
 
@@ -11,7 +11,7 @@ const means = (cv) => cv && Object.fromEntries(Object.entries(cv.metrics).map(([
 function verdictCard(evaluation) {
   const count = warnings(evaluation);
   const lines = evaluation.checks.map(({ severity, code, message, advice }) =>
-    el("li", {}, el(`span.tag.${severity}`, {}, code.replaceAll("_", " ")), " ", message, " ", el("span.quiet", {}, advice)),
+    el("li", {}, el(`span.tag.${severity}`, {}, code.replaceAll("_", " ")), " ", prose(message), " ", el("span.quiet", {}, prose(advice))),
   );
   if (!evaluation.baseline && !lines.length) return null;
   return card(count ? `${count} warning${count > 1 ? "s" : ""}` : "No warnings", lines.length > 0 && el("ul.checks", {}, lines));

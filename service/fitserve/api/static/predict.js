@@ -1,5 +1,5 @@
 import { call } from "./api.js";
-import { acting, card, el, field, figure, fill } from "./dom.js";
+import { acting, card, el, field, figure, fill, table } from "./dom.js";
 
 const SHOWN_CLASSES = 6;
 const NUMERIC = ["integer", "number"];
@@ -18,6 +18,11 @@ function chances({ classes, probabilities }) {
   return el("div.chances", {}, ranked.slice(0, SHOWN_CLASSES).map(line));
 }
 
+function forecast({ predictions, times, series }) {
+  const rows = predictions.map((value, row) => [String(series?.[row] ?? ""), String(times[row]), figure(value)]);
+  return table([series && "Series", "Time", "Forecast"], rows);
+}
+
 export function tryCard(model) {
   const { horizon } = model.spec;
   const example = horizon ? { horizon } : (model.example.rows[0] ?? {});
@@ -29,7 +34,8 @@ export function tryCard(model) {
   const onsubmit = acting(result, async () => {
     const row = Object.fromEntries(inputs.map(({ name, type, input }) => [name, valueOf(input, type)]));
     const reply = await call("POST", "predict", { model: model.model }, horizon ? row : { rows: [row] });
-    const shown = horizon ? reply.predictions : reply.predictions[0];
+    if (horizon) return fill(result, forecast(reply));
+    const [shown] = reply.predictions;
     const answer = el("p.answer", {}, (reply.classes ? String(shown) : figure(shown)) || "Nothing to suggest");
     fill(result, answer, chances(reply), reply.warnings.map((warning) => el("p.note", {}, warning)));
   });
