@@ -88,3 +88,9 @@ def test_scoring_says_what_it_left_out_of_a_file(server, dear):
     content = "Flats in May\n\n" + flats(40, seed=3).to_csv(index=False)
     scores = body(server.http.post("/evaluate", params={"model": dear}, content=content))
     assert scores["rows"] == 40 and "Flats in May" in " ".join(scores["warnings"])
+
+
+def test_mlflows_protocol_warns_of_an_unseen_category_too(server, dear):
+    rows = [server.model(dear)["example"]["rows"][0] | {"district": "west"}]
+    reply = body(server.http.post(f"/models/{dear}/invocations", json={"dataframe_records": rows}))
+    assert reply["warnings"] == server.predict(dear, rows)["warnings"] != []

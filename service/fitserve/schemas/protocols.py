@@ -108,3 +108,4 @@ class Invocation(BaseModel):
 class InvocationResponse(BaseModel):
     model_config = example({"predictions": ["class_0"]})
     predictions: list[Any]
+    warnings: list[str] = Field([], description="Present only where there are any.")

@@ -41,7 +41,9 @@ async def invoke_model(
             answer = services.predictions.predict(model, content, options)
         else:
             answer = services.predictions.predict_rows(model, rows_of(invocation, model.features), options)
-        reply = as_json({"predictions": answer.rows["predictions"]})
+        reply = as_json(
+            {"predictions": answer.rows["predictions"]} | ({"warnings": answer.warnings} if answer.warnings else {})
+        )
         return Response(reply, headers={"Fitserve-Model": model.ref}, media_type="application/json")
 
     return await run_in_threadpool(invoke, await request.body())

@@ -1,6 +1,6 @@
 """Arithmetic as a list of library functions, which a fit runs directly and an artifact holds as they are."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -23,10 +23,6 @@ def through(chain: Chain, values: Any) -> Any:
 
 def as_steps(chain: Chain) -> list[tuple[str, Any]]:
     return [(f"function_{place}", FunctionTransformer(function)) for place, function in enumerate(chain)]
-
-
-def as_chain(steps: Sequence[tuple[str, Any]]) -> Chain:
-    return [step.func for _, step in steps]
 
 
 def ending_in(model: Any, chain: Chain, **learned: Any) -> Pipeline:
