@@ -24,8 +24,8 @@ from common import markdown, publish
 from fitserve import maintenance, server
 from fitserve.settings import Settings
 from fitserve.store import Store, copying
-from parts import alive, fitting
-from support import KEY, body, flats, unique, until, unused_port
+from parts import fitting
+from support import KEY, alive, body, flats, unique, until, unused_port
 
 FORK = multiprocessing.get_context("fork")
 KILLS = {"the API": 100, "the worker": 30, "everything": 10, "a process of a job": 60}

@@ -14,12 +14,11 @@ from tempfile import mkdtemp
 from urllib.parse import quote
 
 import httpx
-import psutil
 import psycopg
 import yaml
 from obstore.store import S3Store
 
-from support import ROOT, program, unique, until, unused_port
+from support import ROOT, ProcessTree, alive, program, unique, until, unused_port
 
 POSTGRES_FOLDERS = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
 
@@ -27,14 +26,6 @@ POSTGRES_FOLDERS = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=Tru
 def clean_environment():
     kept = {name: value for name, value in os.environ.items() if not name.startswith(("FITSERVE_", "AWS_", "PG"))}
     return kept | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{kept['PATH']}", "no_proxy": "127.0.0.1"}
-
-
-def alive(processes):
-    found = []
-    for process in processes:
-        with suppress(psutil.NoSuchProcess):
-            found += [process] * (process.is_running() and process.status() != psutil.STATUS_ZOMBIE)
-    return found
 
 
 def fitting(owner):
@@ -46,7 +37,7 @@ def fitting(owner):
     return found
 
 
-class Process:
+class Process(ProcessTree):
     """A program that can be killed and started again. Use it in a `with` block."""
 
     def __init__(self, command, log, env=None, healthy=lambda: True, **options):
@@ -65,21 +56,6 @@ class Process:
     def ready(self):
         until(self.is_ready, 240)
         return self
-
-    def descendants(self):
-        with suppress(psutil.NoSuchProcess):
-            return psutil.Process(self.process.pid).children(recursive=True) if self.process.poll() is None else []
-        return []
-
-    def kill(self):
-        """Like a power cut."""
-        others = self.descendants()
-        self.process.kill()
-        for process in others:
-            with suppress(psutil.NoSuchProcess):
-                process.kill()
-        self.process.wait()
-        until(lambda: not alive(others))
 
     def __enter__(self):
         return self.start()

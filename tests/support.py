@@ -93,7 +93,34 @@ def flats(rows=400, seed=0):
 FLAT_FEATURES = ["area", "rooms", "district", "lift", "listed"]
 
 
-class Server:
+def alive(processes):
+    found = []
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            found += [process] * (process.is_running() and process.status() != psutil.STATUS_ZOMBIE)
+    return found
+
+
+class ProcessTree:
+    process: subprocess.Popen
+
+    def descendants(self):
+        with suppress(psutil.NoSuchProcess):
+            return psutil.Process(self.process.pid).children(recursive=True) if self.process.poll() is None else []
+        return []
+
+    def kill(self):
+        """Like a power cut."""
+        others = self.descendants()
+        self.process.kill()
+        for process in others:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+        self.process.wait()
+        until(lambda: not alive(others))
+
+
+class Server(ProcessTree):
     """Use it in a `with` block. Keyword arguments are settings; None unsets one."""
 
     def __init__(self, folder, *options, **settings):
@@ -128,18 +155,8 @@ class Server:
     def __exit__(self, *_):
         self.kill()
 
-    def descendants(self):
-        with suppress(psutil.NoSuchProcess):
-            return psutil.Process(self.process.pid).children(recursive=True)
-        return []
-
     def kill(self):
-        others = self.descendants()
-        self.process.kill()
-        for process in others:
-            with suppress(psutil.NoSuchProcess):
-                process.kill()
-        self.process.wait()
+        super().kill()
         self.http.close()
 
     def send_table(self, table, name=None, **options):

@@ -9,8 +9,8 @@ import httpx
 import psutil
 import pytest
 
-from parts import Compose, alive, clean_environment, fitting
-from support import ENDLESS, KEY, ROOT, Server, body, flats, part, program, until
+from parts import Compose, clean_environment, fitting
+from support import ENDLESS, KEY, ROOT, Server, alive, body, flats, part, program, until
 
 SPECS = [
     {"target": "dear", "estimator": "logistic", "search": {"method": "grid", "space": {"C": [0.1, 1, 10]}}},

@@ -13,8 +13,8 @@ import psutil
 import pytest
 
 from fitserve.settings import MIB
-from parts import alive, fitting
-from support import ENDLESS, FITSERVE, KEY, Server, body, flats, part, problem, program, until
+from parts import fitting
+from support import ENDLESS, FITSERVE, KEY, Server, alive, body, flats, part, problem, program, until
 
 RIDGE = {"estimator": "ridge", "cv": None}
 
